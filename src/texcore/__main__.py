@@ -1,0 +1,6 @@
+"""`python -m texcore`."""
+
+from texcore.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The input gate, thread policy and compiled kernels. Nothing here is public."""

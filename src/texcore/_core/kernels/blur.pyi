@@ -1,0 +1,3 @@
+from texcore._core.arrays import Floats
+
+def separable(plane: Floats, taps: Floats, scratch: Floats, out: Floats) -> None: ...

@@ -1,0 +1,3 @@
+from texcore._core.arrays import Doubles
+
+def sum_terms(term: int, queries: Doubles, references: Doubles, out: Doubles, n_threads: int) -> None: ...

@@ -1,0 +1,153 @@
+"""Distances between rows of features."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, Doubles
+from texcore._core.kernels import pairwise as kernel
+from texcore._core.threads import threads_for
+
+__all__ = ["DISTANCES", "Distance", "pairwise"]
+
+State: TypeAlias = Mapping[str, Array]
+
+# What an empty bin of a unit-sum histogram counts as: about one pixel of a 316x316 image.
+EMPTY_BIN = 1e-5
+
+
+def _unchanged(rows: Doubles, state: State) -> Array:
+    return rows
+
+
+@dataclass(frozen=True)
+class Distance:
+    """A distance in three steps, so that references are prepared once and compared many times.
+
+    `learn(rows, labels)` gives the arrays that it fits on training rows; labels may be None.
+    `prepare(rows, state)` maps each row on its own. `compare(queries, references)` takes prepared rows.
+    `zoom(queries, references)`, for a distance that searches over scale, takes equally many prepared rows
+    and estimates for each pair how many times larger the query shows the texture.
+    """
+
+    name: str
+    compare: Callable[[Array, Array], Doubles]
+    prepare: Callable[[Doubles, State], Array] = _unchanged
+    learn: Callable[[Doubles, Array | None], State] | None = None
+    zoom: Callable[[Array, Array], Doubles] | None = None
+
+    def __call__(self, queries: ArrayLike, references: ArrayLike, state: State | None = None) -> Doubles:
+        """The `(n_queries, n_references)` matrix. Without a `state`, it is learned from the references."""
+        queries, references = as_rows("queries", queries), as_rows("references", references)
+        if queries.shape[1] != references.shape[1]:
+            raise ValueError(
+                f"queries have {queries.shape[1]} features and references {references.shape[1]}; "
+                "extract both with the same options, from images with the same number of channels"
+            )
+        if not len(queries) or not len(references):
+            return np.empty((len(queries), len(references)))
+        if state is None:
+            state = self.learn(references, None) if self.learn else {}
+        return self.compare(self.prepare(queries, state), self.prepare(references, state))
+
+
+def pairwise(queries: ArrayLike, references: ArrayLike, distance: str = "l2") -> Doubles:
+    """The `(n_queries, n_references)` distances between two sets of feature rows.
+
+    | `distance` | Between a query q and a reference r |
+    |---|---|
+    | `"l1"`, `"l2"` | Σ abs(q − r); sqrt(Σ (q − r)²) |
+    | `"l1_std"`, `"l2_std"` | the same, with each feature divided by its deviation; constant ones drop out |
+    | `"chi2"` | ½ Σ (q − r)² / (q + r), for features that are not negative |
+    | `"loglik"` | Σ q ln(q / r) − q + r, with bins floored at 1e-5: the G statistic over twice the count |
+    | `"fc3"` | Santini and Jain's fuzzy contrast: m − Σ min(τq, τr) + 3 Σ abs(τq − τr), m features |
+
+    Means and deviations come from the references. τ is the logistic function of a standardised feature.
+
+    >>> pairwise([[0, 0]], [[3, 4], [1, 0]], "l2")
+    array([[5., 1.]])
+    """
+    return named(distance)(queries, references)
+
+
+def named(distance: str) -> Distance:
+    return DISTANCES[options.choice("distance", distance, DISTANCES)]
+
+
+def as_rows(name: str, rows: ArrayLike) -> Doubles:
+    """Check a matrix of feature rows."""
+    array = np.asarray(rows)
+    if array.dtype.kind not in "uifb":
+        raise TypeError(f"{name} has dtype {array.dtype}; pass rows of real features, as extract returns")
+    if array.ndim != 2 or (len(array) and not array.shape[1]):
+        raise ValueError(f"{name} has shape {array.shape}; pass (n_images, n_features), or row[None] for one")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} has non-finite values (NaN or infinity); drop those rows")
+    return np.require(array, np.float64, "CA")
+
+
+def _sum_terms(term: int, queries: Doubles, references: Doubles) -> Doubles:
+    out = np.empty((len(queries), len(references)))
+    kernel.sum_terms(term, queries, references, out, threads_for(0.1 * out.size * queries.shape[1]))
+    return out
+
+
+_l1 = partial(_sum_terms, 0)
+
+
+def _l2(queries: Doubles, references: Doubles) -> Doubles:
+    return np.sqrt(_sum_terms(1, queries, references))
+
+
+def _chi2(queries: Doubles, references: Doubles) -> Doubles:
+    return 0.5 * _sum_terms(2, queries, references)
+
+
+def _loglik(queries: Doubles, references: Doubles) -> Doubles:
+    out = _sum_terms(3, queries, np.log(references))
+    own = (queries * np.log(queries)).sum(axis=1) - queries.sum(axis=1)
+    return np.maximum(own[:, None] - out + references.sum(axis=1), 0)
+
+
+def _fc3(queries: Doubles, references: Doubles) -> Doubles:
+    sums = queries.sum(axis=1)[:, None] + references.sum(axis=1)
+    return 3.5 * _l1(queries, references) + queries.shape[1] - 0.5 * sums
+
+
+def _histograms(floor: float, rows: Doubles, state: State) -> Doubles:
+    if rows.min() < 0:
+        raise ValueError("features are negative, but chi2 and loglik compare histograms; use l1 or l2")
+    return np.maximum(rows, floor) if floor else rows
+
+
+def _spreads(rows: Doubles, labels: Array | None) -> State:
+    mean, deviation = rows.mean(axis=0), rows.std(axis=0)
+    varies = deviation > 1e-12 * np.abs(mean)
+    return {"mean": mean, "gain": np.divide(1, deviation, out=np.zeros_like(mean), where=varies)}
+
+
+def _standardised(rows: Doubles, state: State) -> Doubles:
+    return (rows - state["mean"]) * state["gain"]
+
+
+def _memberships(rows: Doubles, state: State) -> Doubles:
+    return 0.5 + 0.5 * np.tanh(0.5 * _standardised(rows, state))
+
+
+DISTANCES = {
+    distance.name: distance
+    for distance in (
+        Distance("l1", _l1),
+        Distance("l2", _l2),
+        Distance("l1_std", _l1, _standardised, _spreads),
+        Distance("l2_std", _l2, _standardised, _spreads),
+        Distance("chi2", _chi2, partial(_histograms, 0.0)),
+        Distance("loglik", _loglik, partial(_histograms, EMPTY_BIN)),
+        Distance("fc3", _fc3, _memberships, _spreads),
+    )
+}

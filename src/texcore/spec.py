@@ -1,0 +1,57 @@
+"""Descriptor specs: `name` or `name:option=value,option=value`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+MAX_LENGTH = 2000
+
+_WORDS = {"true": True, "false": False}
+# A comma starts a new option only where `name=` follows, so `radius=1,3` stays one option.
+_NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")
+_NEXT_ITEM = re.compile(r",|(?<=[\d.])\+")
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split a spec into its name and options. Several numbers are written `1+3`, `1,3` or `(1,3)`.
+
+    >>> parse_spec("lbp:radius=1+3,mapping=none,grey=true")
+    ('lbp', {'radius': (1, 3), 'mapping': 'none', 'grey': True})
+    """
+    if len(spec) > MAX_LENGTH:
+        raise ValueError(f"descriptor spec has {len(spec)} characters; the limit is {MAX_LENGTH}")
+    name, _, rest = spec.partition(":")
+    options: dict[str, Any] = {}
+    for item in _NEXT_OPTION.split(rest) if rest.strip() else ():
+        key, _, text = (part.strip() for part in item.partition("="))
+        key = key.replace("-", "_")
+        if not key or not text:
+            raise ValueError(f"descriptor spec {spec!r} has {item!r}; write it as option=value")
+        if key in options:
+            raise ValueError(f"descriptor spec {spec!r} sets {key!r} twice; keep one")
+        values = tuple(_scalar(part.strip()) for part in _NEXT_ITEM.split(text.strip("()[]")))
+        options[key] = values[0] if len(values) == 1 else values
+    return name.strip(), options
+
+
+def format_spec(name: str, options: Mapping[str, Any]) -> str:
+    """The spec that `parse_spec` reads back as this name and these options."""
+    items = ",".join(f"{key}={_text(value)}" for key, value in options.items() if value is not None)
+    return f"{name}:{items}" if items else name
+
+
+def _scalar(text: str) -> Any:
+    for convert in (int, float):
+        try:
+            return convert(text)
+        except ValueError:
+            continue
+    return _WORDS.get(text.lower(), text)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, (tuple, list)):
+        return "+".join(map(_text, value))
+    if getattr(value, "ndim", 0):
+        return "<array>"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,56 @@
+"""Gaussian blur."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Bytes, Floats
+from texcore._core.gate import admit
+from texcore._core.kernels import blur as kernel
+from texcore._core.threads import threads_for
+
+__all__ = ["gaussian_blur"]
+
+MAX_SIGMA = 1000
+
+
+def gaussian_blur(image: ArrayLike, sigma: float, *, mask: ArrayLike | None = None) -> Floats:
+    """Blur each channel with a unit-sum Gaussian cut at 4 sigma. The result is float32, in the image's units.
+
+    Borders are mirrored with the edge pixel repeated, as in `scipy.ndimage.gaussian_filter`. With a mask,
+    each pixel becomes the weighted mean of the selected pixels in reach, or 0 where there are none.
+
+    >>> gaussian_blur([[0, 0, 9, 0, 0]], 0.5).round(2)
+    array([[0.  , 0.96, 7.08, 0.96, 0.  ]], dtype=float32)
+    """
+    sigma = options.number("sigma", sigma, 0, MAX_SIGMA)
+    picture = admit(image, mask, crop=False)
+    planes = [blur(picture.standardised(i, (0, 1)), sigma, picture.mask) for i in range(len(picture.planes))]
+    return planes[0] if np.ndim(image) == 2 else np.stack(planes, axis=2)
+
+
+@lru_cache(maxsize=256)
+def gaussian_taps(sigma: float) -> Floats:
+    """A unit-sum Gaussian cut at 4 sigma, from its centre outwards."""
+    taps = np.exp(-0.5 * (np.arange(int(4 * sigma + 0.5) + 1) / max(sigma, 1e-9)) ** 2)
+    return (taps / (2 * taps.sum() - 1)).astype(np.float32)
+
+
+def symmetric_filter(plane: Floats, taps: Floats) -> Floats:
+    """Filter a contiguous plane along both axes with taps that run from the centre outwards."""
+    out = np.empty_like(plane)
+    n_threads = threads_for(0.15 * plane.size * len(taps))
+    kernel.separable(plane, taps, np.empty((n_threads, plane.shape[1] + 2 * len(taps)), np.float32), out)
+    return out
+
+
+def blur(plane: Floats, sigma: float, mask: Bytes | None = None) -> Floats:
+    """`gaussian_blur` for a plane that has passed the gate, and is 0 outside the mask."""
+    taps = gaussian_taps(sigma)
+    blurred = symmetric_filter(plane, taps)
+    if mask is not None:
+        weight = symmetric_filter(mask.astype(np.float32), taps)
+        np.divide(blurred, weight, out=blurred, where=weight > 0)
+    return blurred
