@@ -1,0 +1,101 @@
+"""Histograms of local binary patterns."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Doubles
+from texcore._core.gate import admit
+from texcore._core.threads import threads_for
+from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
+
+__all__ = ["lbp"]
+
+_MOST_RADII = 32
+
+
+def lbp(
+    image: ArrayLike,
+    points: int | Sequence[int] = 8,
+    radius: float | Sequence[float] = 1,
+    *,
+    mapping: str = "u2",
+    sampling: str = "circle",
+    grey: bool = False,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """Unit-sum histograms of local binary patterns (Ojala, Pietikäinen and Mäenpää, 2002).
+
+    Bit p of a pixel's code is set where sample p is at least the pixel's own value. `sampling="circle"`
+    interpolates `points` samples at `radius`, anticlockwise from the right. `"square"` takes the eight
+    pixels of the 3x3 block, `radius` apart, clockwise from the top left. Only pixels whose whole
+    neighbourhood lies inside the image and the mask count.
+
+    | `mapping` | Bins | Counts |
+    |---|---|---|
+    | `"none"` | 2^P | every code |
+    | `"u2"` | P(P − 1) + 3 | each code with at most one run of ones, then all others together |
+    | `"ri"` | 36 for P = 8 | codes up to rotation |
+    | `"riu2"` | P + 2 | u2 codes by their number of ones, then all others together |
+
+    There is one histogram for each channel (or for the luma, with `grey=True`) and, within it, for each
+    radius; `points` is one number or one for each radius. The smallest side is 2 ceil(radius) + 1.
+    Compared by chi-square.
+
+    >>> lbp([[1, 2, 3], [4, 5, 6], [7, 8, 9]], mapping="riu2").argmax()  # four samples reach the centre
+    np.int64(4)
+    """
+    try:
+        rings, length = _rings(points, radius, mapping, sampling, grey)
+    except TypeError:  # a list cannot key the cache
+        rings, length = _rings.__wrapped__(points, radius, mapping, sampling, grey)
+    picture = admit(image, mask, grey=grey)
+    planes = picture.planes
+    channels, height, width = planes.shape
+    vector = np.empty(channels * length)
+    offset = 0
+    for ring in rings:
+        pattern = ring.pattern
+        if min(height, width) <= 2 * pattern.margin:
+            fits = (min(height, width) - 1) // 2
+            mend = f"use radius={fits} or less" if fits else ""
+            picture.require_side(2 * pattern.margin + 1, f"lbp at radius={ring.radius:g}", mend)
+        n_threads = threads_for(height * width * ring.nanoseconds_per_pixel)
+        if not pattern.histograms(planes, picture.mask, vector, offset, n_threads):
+            raise ValueError(
+                f"mask= is too small for lbp: it holds no whole neighbourhood of radius={ring.radius:g}; "
+                "widen the mask or lower the radius"
+            )
+        offset += pattern.n_bins
+    return vector
+
+
+def lbp_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+    rings, _ = _rings.__wrapped__(**settings)
+    planes = [""] if channels == 1 or settings["grey"] else [f"c{channel}_" for channel in range(channels)]
+    return [
+        f"lbp_{plane}p{ring.points}_r{ring.radius:g}_{code}"
+        for plane in planes
+        for ring in rings
+        for code in ring.bin_codes
+    ]
+
+
+@lru_cache(maxsize=64, typed=True)
+def _rings(
+    points: Any, radius: Any, mapping: str, sampling: str, grey: bool
+) -> tuple[list[Neighbourhood], int]:
+    """The checked neighbourhoods, and the length of their histograms together."""
+    options.flag("grey", grey)
+    counts, radii = options.several("points", points, _MOST_RADII), options.several("radius", radius, _MOST_RADII)
+    if len(counts) not in (1, len(radii)):
+        raise ValueError(f"points={points} must be one number, or one for each of radius={radius}")
+    pairs = zip(counts * (len(radii) // len(counts)), radii, strict=True)
+    rings = [neighbourhood(count, reach, mapping, sampling, counted=True) for count, reach in pairs]
+    if len({(ring.points, ring.radius) for ring in rings}) < len(rings):
+        raise ValueError(f"radius={radius} names one neighbourhood twice; give each once")
+    return rings, sum(ring.pattern.n_bins for ring in rings)
