@@ -1,0 +1,3 @@
+from texcore._core.arrays import Floats
+
+def slopes(measure: Floats, weights: Floats, out: Floats, start: int, stop: int, n_threads: int) -> None: ...
