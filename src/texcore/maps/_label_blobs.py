@@ -1,0 +1,39 @@
+"""The blobs of one threshold plane, numbered."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from texcore._core import options
+from texcore._core.gate import admit
+from texcore._core.kernels import blobs as kernel
+from texcore.transforms._blur import MAX_SIGMA
+from texcore.transforms._threshold_planes import MAX_BIAS, planes_exceeded
+
+__all__ = ["label_blobs"]
+
+
+def label_blobs(
+    image: ArrayLike, sigma: float | None = None, bias: float = 0, *, mask: ArrayLike | None = None
+) -> NDArray[np.int32]:
+    """Number the 4-connected bright blobs from 1, as `scipy.ndimage.label` does; other pixels are 0.
+
+    Without `sigma`, a binary image (zero and one other value) is labelled as it is. Any other image is cut
+    as in `features.blobs`: bright is where it exceeds its blur at `sigma` (4 unless given) by `bias`
+    deviations. For the dark blobs, invert the image.
+
+    >>> label_blobs([[1, 0, 1], [0, 0, 1]])
+    array([[1, 0, 2],
+           [0, 0, 2]], dtype=int32)
+    """
+    bias = options.number("bias", bias, -MAX_BIAS, MAX_BIAS)
+    reach = 4 if sigma is None else options.number("sigma", sigma, 0.25, MAX_SIGMA)
+    picture = admit(image, mask, grey=True, crop=False)
+    plane = picture.planes[0]
+    bright = plane != picture.stored_range((0, 1))[0]
+    if sigma is not None or bias or (bright & (plane != plane.flat[bright.argmax()])).any():
+        flags = planes_exceeded(picture.standardised(), picture.mask, reach, [bias])
+    else:
+        flags = bright.view(np.uint8)
+    labels = np.empty(picture.shape, np.int32)
+    kernel.label(flags if picture.mask is None else flags & picture.mask, labels)
+    return labels
