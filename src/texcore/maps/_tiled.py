@@ -1,0 +1,128 @@
+"""Any descriptor over a grid of tiles."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array
+from texcore._core.gate import _as_mask, _as_pixels
+from texcore._core.threads import get_num_threads, serial
+
+__all__ = ["tiled"]
+
+MAX_TILES = 2**24
+# Quicker calls spend their time in Python, where threads only queue for the interpreter.
+_SECONDS_WORTH_THREADS = 1e-4
+
+
+def tiled(
+    image: ArrayLike,
+    function: Callable[[Array], ArrayLike],
+    tile: int | Sequence[int] = 64,
+    step: int | Sequence[int] | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Array:
+    """`function` of each tile, as float64 of shape `(rows, columns, n_features)`.
+
+    Entry `[i, j]` describes the tile whose top left pixel is `[i * step, j * step]`, as an image of its own.
+    `tile` and `step` are a side or `(height, width)`; by default tiles touch without overlap. Only whole
+    tiles are described, so a strip narrower than `step` may remain at the bottom and at the right. With a
+    mask the result is a masked array that hides each tile that leaves the mask.
+
+    `function` is a feature function, a `Descriptor` or your own; if it gives one number, the result is
+    `(rows, columns)`. Several threads may call it at once. `progress(n)` hears of n more tiles done.
+
+    >>> tiled(np.arange(24).reshape(4, 6), np.mean, tile=2).tolist()
+    [[3.5, 5.5, 7.5], [15.5, 17.5, 19.5]]
+    """
+    if not callable(function):
+        raise TypeError(f"function={function!r} must be callable, as texcore.Descriptor('lbp') is")
+    pixels = _as_pixels(image).view()
+    pixels.flags.writeable = False
+    inside = _as_mask(mask, image, pixels.shape[:2])
+    size = _sides("tile", tile)
+    stride = size if step is None else _sides("step", step)
+    grid = tile_grid(pixels.shape, size, stride)
+
+    def box(place: Array) -> tuple[slice, slice]:
+        top, left = int(place[0]) * stride[0], int(place[1]) * stride[1]
+        return np.s_[top : top + size[0], left : left + size[1]]
+
+    def describe(place: Array) -> Array:
+        try:
+            with serial():
+                return np.asarray(function(pixels[box(place)]), np.float64)
+        except ValueError as error:
+            rows, columns = box(place)
+            raise ValueError(f"tile={tile} at row {rows.start}, column {columns.start}: {error}") from error
+
+    places = np.argwhere(np.ones(grid, bool))
+    if inside is not None:
+        places = places[[inside[box(place)].all() for place in places]]
+        if not len(places):
+            raise ValueError(f"mask= is too small: no tile={tile} of the grid lies inside it; lower tile")
+    out = _gather(describe, places, grid, progress or (lambda count: None))
+    if inside is None:
+        return out
+    hidden = np.ones(out.shape, bool)
+    hidden[tuple(places.T)] = False
+    return np.ma.array(out, mask=hidden)
+
+
+def tile_grid(shape: Sequence[int], size: Sequence[int], stride: Sequence[int]) -> tuple[int, int]:
+    """How many rows and columns of whole tiles fit an image."""
+    rows, columns = ((shape[axis] - size[axis]) // stride[axis] + 1 for axis in (0, 1))
+    if min(rows, columns) < 1:
+        raise ValueError(
+            f"image is {shape[0]}x{shape[1]}, too small for tiles of {size[0]}x{size[1]}; "
+            f"use tile={min(shape[:2])} or less"
+        )
+    if rows * columns > MAX_TILES:
+        raise ValueError(f"{rows * columns:,} tiles are over the limit of {MAX_TILES:,}; raise step")
+    return rows, columns
+
+
+def _sides(name: str, value: int | Sequence[int]) -> tuple[int, int]:
+    sides = [options.integer(name, side, 1, 2**30) for side in options.several(name, value, 2)]
+    return sides[0], sides[-1]
+
+
+def _gather(
+    describe: Callable[[Array], Array], places: Array, grid: tuple[int, int], progress: Callable[[int], None]
+) -> Array:
+    first = describe(places[0])
+    out = np.zeros(grid + first.shape)
+    out[tuple(places[0])] = first
+    progress(1)
+
+    def fill(batch: Array) -> int:
+        for place in batch:
+            values = describe(place)
+            if values.shape != first.shape:
+                raise ValueError(
+                    f"function gave shape {first.shape} for one tile and {values.shape} for another; "
+                    "it must give one length"
+                )
+            out[place[0], place[1]] = values
+        return len(batch)
+
+    # The second tile is timed, because the first pays for imports and tables.
+    began = time.thread_time()
+    progress(fill(places[1:2]))
+    seconds = max(time.thread_time() - began, 1e-6)
+    length = max(1, int(0.01 / seconds))
+    batches = (places[start : start + length] for start in range(2, len(places), length))
+    if seconds < _SECONDS_WORTH_THREADS or get_num_threads() == 1:
+        for batch in batches:
+            progress(fill(batch))
+    else:
+        with ThreadPoolExecutor(get_num_threads()) as pool:
+            for count in pool.map(fill, batches):
+                progress(count)
+    return out
