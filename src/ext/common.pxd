@@ -43,6 +43,11 @@ cdef inline Py_ssize_t mirror(Py_ssize_t index, Py_ssize_t size) noexcept nogil:
     return index if index < size else 2 * size - 1 - index
 
 
+cdef inline void* cache_line(void* pointer) noexcept nogil:
+    """The first 64-byte boundary at or after `pointer`."""
+    return <void*>((<size_t>pointer + 63) & ~<size_t>63)
+
+
 cdef inline Py_ssize_t band_start(Py_ssize_t band, Py_ssize_t n_bands, Py_ssize_t size) noexcept nogil:
     """The first of `size` rows that belongs to `band`; band `n_bands` gives the end."""
     return band * size // n_bands

@@ -19,6 +19,10 @@ State: TypeAlias = Mapping[str, Array]
 
 # What an empty bin of a unit-sum histogram counts as: about one pixel of a 316x316 image.
 EMPTY_BIN = 1e-5
+MAX_FEATURE = 1e150
+
+_ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = range(4)
+_TERMS_PER_CALL = 2**32  # under a second, so that Ctrl-C is heard
 
 
 def _unchanged(rows: Doubles, state: State) -> Array:
@@ -86,37 +90,59 @@ def as_rows(name: str, rows: ArrayLike) -> Doubles:
         raise TypeError(f"{name} has dtype {array.dtype}; pass rows of real features, as extract returns")
     if array.ndim != 2 or (len(array) and not array.shape[1]):
         raise ValueError(f"{name} has shape {array.shape}; pass (n_images, n_features), or row[None] for one")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} has non-finite values (NaN or infinity); drop those rows")
+    if array.size and not -MAX_FEATURE < float(array.min()) <= float(array.max()) < MAX_FEATURE:
+        raise ValueError(f"{name} has non-finite values, or values beyond {MAX_FEATURE:g}; drop those rows")
     return np.require(array, np.float64, "CA")
 
 
-def _sum_terms(term: int, queries: Doubles, references: Doubles) -> Doubles:
-    out = np.empty((len(queries), len(references)))
-    kernel.sum_terms(term, queries, references, out, threads_for(0.1 * out.size * queries.shape[1]))
+def _sum_terms(term: int, queries: Array, references: Array) -> Doubles:
+    out = np.zeros((len(queries), len(references)))
+    scratch = np.empty((threads_for(0.1 * out.size * queries.shape[1]), kernel.SCRATCH), queries.dtype)
+    step = max(64, _TERMS_PER_CALL // max(references.size, 1))
+    for top in range(0, len(queries), step):
+        kernel.add_terms(term, queries[top : top + step], references, out[top : top + step], scratch)
     return out
 
 
-_l1 = partial(_sum_terms, 0)
+_l1 = partial(_sum_terms, _ABSOLUTE)
 
 
 def _l2(queries: Doubles, references: Doubles) -> Doubles:
-    return np.sqrt(_sum_terms(1, queries, references))
+    out = _sum_terms(_SQUARE, queries, references)
+    return np.sqrt(out, out=out)
 
 
 def _chi2(queries: Doubles, references: Doubles) -> Doubles:
-    return 0.5 * _sum_terms(2, queries, references)
+    # (q − r)² / (q + r) = q + r − 4 / (1/q + 1/r), and the kernel adds four reciprocals in one division.
+    unit = np.ldexp(1.0, np.frexp(max(queries.max(), references.max(), 1e-200))[1])
+    inverses = [unit / np.maximum(rows, 1e-60 * unit) for rows in (queries, references)]
+    out = _sum_terms(_RECIPROCAL, *inverses)
+    out *= -2 * unit
+    return _add_row_sums(out, 0.5 * queries.sum(axis=1), 0.5 * references.sum(axis=1))
 
 
 def _loglik(queries: Doubles, references: Doubles) -> Doubles:
-    out = _sum_terms(3, queries, np.log(references))
-    own = (queries * np.log(queries)).sum(axis=1) - queries.sum(axis=1)
-    return np.maximum(own[:, None] - out + references.sum(axis=1), 0)
+    out = _sum_terms(_PRODUCT, queries, -np.log(references))
+    return _add_row_sums(out, (queries * (np.log(queries) - 1)).sum(axis=1), references.sum(axis=1))
 
 
-def _fc3(queries: Doubles, references: Doubles) -> Doubles:
-    sums = queries.sum(axis=1)[:, None] + references.sum(axis=1)
-    return 3.5 * _l1(queries, references) + queries.shape[1] - 0.5 * sums
+def _fc3(queries: Array, references: Array) -> Doubles:
+    # min(q, r) = (q + r − abs(q − r)) / 2
+    out = _l1(queries, references)
+    out *= 3.5
+    out += queries.shape[1] - 0.5 * queries.sum(axis=1, dtype=float, keepdims=True)
+    out -= 0.5 * references.sum(axis=1, dtype=float)
+    return out
+
+
+def _add_row_sums(out: Doubles, of_queries: Doubles, of_references: Doubles) -> Doubles:
+    """Add the parts that depend on one row alone. What cancels to rounding error, as for equal rows, is 0."""
+    step = max(1, 2**15 // len(of_references))  # a block that stays in cache
+    for top in range(0, len(out), step):
+        block, own = out[top : top + step], of_queries[top : top + step, None]
+        block += own + of_references
+        np.putmask(block, block <= 1e-14 * np.abs(own), 0)
+    return out
 
 
 def _histograms(floor: float, rows: Doubles, state: State) -> Doubles:
@@ -132,11 +158,23 @@ def _spreads(rows: Doubles, labels: Array | None) -> State:
 
 
 def _standardised(rows: Doubles, state: State) -> Doubles:
-    return (rows - state["mean"]) * state["gain"]
+    if rows.shape[1] != len(state["mean"]):
+        raise ValueError(
+            f"rows have {rows.shape[1]} features, but the spreads were fitted on {len(state['mean'])}; "
+            "fit on images with the same number of channels"
+        )
+    standardised: Doubles = rows - state["mean"]
+    standardised *= state["gain"]
+    return standardised
 
 
-def _memberships(rows: Doubles, state: State) -> Doubles:
-    return 0.5 + 0.5 * np.tanh(0.5 * _standardised(rows, state))
+def _memberships(rows: Doubles, state: State) -> Array:
+    # Memberships lie between 0 and 1, so float32 holds them whatever the features' scale.
+    standardised = _standardised(rows, state)
+    odds = np.clip(standardised, -40, 40, out=standardised).astype(np.float32)
+    np.exp(np.negative(odds, out=odds), out=odds)
+    odds += 1
+    return np.reciprocal(odds, out=odds)
 
 
 DISTANCES = {

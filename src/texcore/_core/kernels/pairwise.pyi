@@ -1,3 +1,5 @@
-from texcore._core.arrays import Doubles
+from texcore._core.arrays import Array, Doubles
 
-def sum_terms(term: int, queries: Doubles, references: Doubles, out: Doubles, n_threads: int) -> None: ...
+SCRATCH: int
+
+def add_terms(term: int, queries: Array, references: Array, out: Doubles, scratch: Array) -> None: ...

@@ -1,0 +1,32 @@
+import faiss
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import additive_chi2_kernel
+
+from texcore.distances import pairwise
+
+SIZES = [(200, 200, 512), (2000, 2000, 512)]
+
+
+@pytest.fixture(params=SIZES, ids=lambda size: f"rows{size[0]}")
+def work(request):
+    n_queries, n_references, length = request.param
+    rows = np.random.default_rng(0).dirichlet(np.ones(length), n_queries + n_references)
+    return request.param, rows[:n_queries], rows[n_queries:]
+
+
+def test_chi2(race, work):
+    size, *rows = work
+    race("chi2", size, lambda: pairwise(*rows, "chi2"), "scikit-learn", lambda: additive_chi2_kernel(*rows), 8)
+
+
+@pytest.mark.parametrize("name", ["l1", "fc3"])
+def test_l1(race, work, name):
+    size, *rows = work
+    singles = [part.astype(np.float32) for part in rows]
+    faiss.omp_set_num_threads(1)
+
+    def peer():
+        return faiss.pairwise_distances(*singles, faiss.METRIC_L1)
+
+    race(name, size, lambda: pairwise(*rows, name), "faiss L1, float32", peer, 1)

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from scipy.special import expit, kl_div
+from sklearn.metrics.pairwise import additive_chi2_kernel
+
+import texcore
+from texcore.distances import DISTANCES, EMPTY_BIN, pairwise
+
+
+def histograms(count, length, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.random((count, length)) * (rng.random((count, length)) < 0.7)
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-9)
+
+
+def fuzzy_contrast(queries, references):
+    q, r = (expit((rows - references.mean(axis=0)) / references.std(axis=0)) for rows in (queries, references))
+    return q.shape[1] - np.minimum(q[:, None], r).sum(axis=2) + 3 * cdist(q, r, "cityblock")
+
+
+ORACLES = {
+    "l1": lambda q, r: cdist(q, r, "cityblock"),
+    "l2": cdist,
+    "l1_std": lambda q, r: cdist(q / r.std(axis=0), r / r.std(axis=0), "cityblock"),
+    "l2_std": lambda q, r: cdist(q, r, "seuclidean", V=r.var(axis=0)),
+    "chi2": lambda q, r: -0.5 * additive_chi2_kernel(q, r),
+    "loglik": lambda q, r: kl_div(np.maximum(q, EMPTY_BIN)[:, None], np.maximum(r, EMPTY_BIN)).sum(axis=2),
+    "fc3": fuzzy_contrast,
+}
+
+
+@pytest.mark.parametrize("name", DISTANCES)
+@pytest.mark.parametrize(("n_queries", "n_references", "length"), [(1, 21, 1), (5, 267, 259), (1027, 20, 6)])
+def test_agrees_with_an_oracle(name, n_queries, n_references, length):
+    queries, references = histograms(n_queries, length, 0), histograms(n_references, length, 1)
+    expected, precision = ORACLES[name](queries, references), 1e-6 if name == "fc3" else 1e-10
+    assert_allclose(pairwise(queries, references, name), expected, rtol=precision, atol=1e-12)
+
+
+def test_by_hand():
+    q, r = [[0.5, 0.5, 0]], [[1, 0, 0]]
+    assert pairwise(q, r, "l1") == 1
+    assert pairwise(q, r, "chi2") == pytest.approx(1 / 3)
+    assert pairwise([[0.5, 0.5]], [[0.25, 0.75]], "loglik") == pytest.approx(0.5 * np.log(4 / 3))
+    assert pairwise([[7, 1]], [[7, 1]], "fc3") == 1  # constant features have membership 1/2
+
+
+@pytest.mark.parametrize("name", sorted(set(DISTANCES) - {"fc3"}))
+def test_equal_rows_are_at_zero(name):
+    rows = histograms(30, 1536, 0)
+    rows[0] = 0
+    assert not pairwise(rows, rows, name).diagonal().any()
+
+
+@pytest.mark.parametrize("factor", [1e-120, 1e120])
+def test_chi2_scales_with_its_input(factor):
+    rows = histograms(9, 59, 0)
+    assert_allclose(pairwise(rows * factor, rows * factor, "chi2") / factor, pairwise(rows, rows, "chi2"))
+
+
+@pytest.mark.parametrize("name", DISTANCES)
+def test_a_row_depends_on_neither_threads_nor_other_queries(name):
+    queries, references = histograms(201, 300, 0), histograms(150, 300, 1)
+    texcore.set_num_threads(3)
+    together = pairwise(queries, references, name)
+    texcore.set_num_threads(1)
+    assert_array_equal(pairwise(queries[77:78], references, name), together[77:78])
+
+
+def test_constant_features_drop_out():
+    assert_allclose(pairwise([[5, 1]], [[0.1, 0], [0.1, 2], [0.1, 1]], "l1_std") * np.std([0, 2, 1]), [[1, 1, 0]])
+
+
+def test_no_rows():
+    assert pairwise(np.empty((0, 3)), np.ones((2, 3)), "fc3").shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("queries", "name", "message"),
+    [
+        ([1, 2], "l1", r"row\[None\]"),
+        ([[1, 2, 3]], "l1", "3 features"),
+        ([[1, np.nan]], "l1", "non-finite"),
+        ([[1, 1j]], "l1", "complex"),
+        ([[1, -1]], "chi2", "negative"),
+        ([[1, 2]], "manhattan", "'l1'"),
+    ],
+)
+def test_bad_input(queries, name, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        pairwise(queries, [[1, 2]], name)
