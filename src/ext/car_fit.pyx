@@ -1,0 +1,181 @@
+"""CAR models from their statistics by Cholesky factorisation, and the shape of their residuals."""
+
+from cython.parallel cimport prange, threadid
+from libc.math cimport fabsf, log, sqrt
+from libc.stdint cimport int32_t, uint8_t
+
+from car_bands cimport DIRECTIONS, MARGIN, NEIGHBOURS, REACH, TERMS, find, load_band
+from common cimport float_out
+from source_rows cimport Source, source_of
+
+cdef enum:
+    LANES = 8
+    CHUNK = 256
+
+
+cdef void _solve(const double* sums, double prior, const double* probe, double* out) noexcept nogil:
+    cdef double factor[TERMS][TERMS]  # upper triangle; the diagonal holds reciprocals
+    cdef double solved[NEIGHBOURS]
+    cdef double value, pivot = 0, log_determinant = 0, leverage = 0
+    cdef Py_ssize_t i, j, k
+    for i in range(TERMS):
+        for j in range(TERMS):
+            factor[i][j] = sums[i * TERMS + j]
+    for k in range(TERMS):
+        pivot = max(factor[k][k] + prior, prior)  # exact arithmetic never goes below the prior
+        if k == NEIGHBOURS:
+            break
+        log_determinant += log(pivot)
+        factor[k][k] = value = 1 / sqrt(pivot)
+        for j in range(k + 1, TERMS):
+            factor[k][j] *= value
+        for i in range(k + 1, TERMS):
+            value = factor[k][i]
+            for j in range(i, TERMS):
+                factor[i][j] -= value * factor[k][j]
+    for i in range(NEIGHBOURS - 1, -1, -1):
+        value = factor[i][NEIGHBOURS]
+        for j in range(NEIGHBOURS - 1, i, -1):
+            value -= factor[i][j] * out[j]
+        out[i] = value * factor[i][i]
+    for i in range(NEIGHBOURS):
+        value = probe[i]
+        for k in range(i):
+            value -= factor[k][i] * solved[k]
+        solved[i] = value * factor[i][i]
+        leverage += solved[i] * solved[i]
+    out[NEIGHBOURS] = pivot
+    out[NEIGHBOURS + 1] = log_determinant
+    out[NEIGHBOURS + 2] = leverage
+
+
+def solve(
+    const double[:, :, :, ::1] sums, const double[::1] priors, const double[:, :, ::1] probes,
+    double[:, :, ::1] out,
+):
+    """For each plane and direction, with V = sums + prior I: γ, then λ, ln det Vz and probe' Vz⁻¹ probe."""
+    cdef Py_ssize_t plane, direction
+    with nogil:
+        for plane in range(sums.shape[0]):
+            for direction in range(DIRECTIONS):
+                _solve(
+                    &sums[plane, direction, 0, 0], priors[plane], &probes[plane, direction, 0],
+                    &out[plane, direction, 0],
+                )
+
+
+cdef inline void _filter(
+    const float* row, const Py_ssize_t* offsets, const float* taps, Py_ssize_t count, float_out out
+) noexcept nogil:
+    cdef Py_ssize_t x, k
+    cdef float even, odd
+    for x in range(count):
+        even = taps[NEIGHBOURS] * row[x]
+        odd = taps[0] * row[offsets[0] + x]
+        for k in range(1, NEIGHBOURS // 2):
+            even += taps[2 * k - 1] * row[offsets[2 * k - 1] + x]
+            odd += taps[2 * k] * row[offsets[2 * k] + x]
+        out[x] = (even + odd) + taps[NEIGHBOURS - 1] * row[offsets[NEIGHBOURS - 1] + x]
+
+
+cdef inline void _bells(const float* eighths, Py_ssize_t count, float_out out) noexcept nogil:
+    """exp(-z² / 2) of z / 8, within 1e-5: a cubic for its 32nd root, squared five times."""
+    cdef Py_ssize_t x
+    cdef float t, one = 1, half = 0.5, sixth = 1.0 / 6
+    for x in range(count):
+        t = eighths[x] * eighths[x]
+        t = t if t < half else half
+        t = (one - t) + (t * t) * (half - sixth * t)
+        t *= t
+        t *= t
+        t *= t
+        t *= t
+        out[x] = t * t
+
+
+cdef void _add_chunk(
+    const float* row, const Py_ssize_t* offsets, const float* taps, Py_ssize_t count, double* out
+) noexcept nogil:
+    cdef float residuals[CHUNK]
+    cdef float bells[CHUNK]
+    cdef float sizes[LANES]
+    cdef float heights[LANES]
+    cdef Py_ssize_t x, lane, padded = (count + LANES - 1) & -LANES
+    _filter(row, offsets, taps, padded, residuals)
+    _bells(residuals, padded, bells)
+    for x in range(count, padded):
+        residuals[x] = bells[x] = 0
+    for lane in range(LANES):
+        sizes[lane] = heights[lane] = 0
+    x = 0
+    while x < padded:
+        for lane in range(LANES):
+            sizes[lane] += fabsf(residuals[x + lane])
+            heights[lane] += bells[x + lane]
+        x += LANES
+    for lane in range(LANES):
+        out[lane] += sizes[lane]
+        out[LANES + lane] += heights[lane]
+
+
+cdef void _sum_band(
+    const float* band, Py_ssize_t stride, const uint8_t* support, Py_ssize_t n_rows, Py_ssize_t width,
+    const int32_t* neighbours, const double* models, Py_ssize_t model_size, double count, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t offsets[DIRECTIONS][NEIGHBOURS]
+    cdef float taps[DIRECTIONS][TERMS]
+    cdef double sums[DIRECTIONS][2 * LANES]
+    cdef double gain
+    cdef Py_ssize_t d, k, y, start, stop
+    for d in range(DIRECTIONS):
+        gain = 0.125 * sqrt(count / models[d * model_size + NEIGHBOURS])
+        taps[d][NEIGHBOURS] = <float>gain
+        for k in range(NEIGHBOURS):
+            taps[d][k] = <float>(-gain * models[d * model_size + k])
+            offsets[d][k] = neighbours[2 * (d * TERMS + k)] * stride + neighbours[2 * (d * TERMS + k) + 1]
+        for k in range(2 * LANES):
+            sums[d][k] = 0
+    for y in range(n_rows):
+        start = find(support, 1, 0, width)
+        while start < width:
+            stop = find(support, 0, start, width)
+            while start < stop:
+                for d in range(DIRECTIONS):
+                    _add_chunk(
+                        band + y * stride + start, offsets[d], taps[d],
+                        min(<Py_ssize_t>CHUNK, stop - start), sums[d],
+                    )
+                start += CHUNK
+            start = find(support, 1, stop, width)
+        support += width
+    for d in range(DIRECTIONS):
+        for k in range(LANES):
+            out[2 * d] += 8 * sums[d][k]
+            out[2 * d + 1] += sums[d][LANES + k]
+
+
+def residual_sums(
+    const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize, const uint8_t[:, ::1] support,
+    const double[::1] origins, const double[::1] gains,
+    const int32_t[:, :, ::1] neighbours, const double[:, :, ::1] models, double count,
+    float[:, :, ::1] scratch, double[:, :, ::1] out, Py_ssize_t first_task, Py_ssize_t stop_task,
+):
+    """Add to `out[band, plane]` each direction's sums of |z| and exp(-z² / 2), for z = e / sqrt(λ / count).
+
+    `models` come from `solve`. Tasks and `scratch` are those of `car_lags.band_sums`.
+    """
+    cdef Source source = source_of(planes, itemsize)
+    cdef Py_ssize_t n_planes = planes.shape[0], n_rows = scratch.shape[1] - 2 * REACH
+    cdef Py_ssize_t stride = scratch.shape[2], task, plane, first, stop
+    cdef int n_threads = scratch.shape[0]
+    cdef float* band
+    for task in prange(first_task, stop_task, nogil=True, num_threads=n_threads, schedule="dynamic"):
+        plane = task % n_planes
+        first = REACH + task // n_planes * n_rows
+        stop = min(first + n_rows, source.height - REACH)
+        band = &scratch[threadid(), REACH, MARGIN]
+        load_band(&source, plane, first, stop, origins[plane], gains[plane], band, stride)
+        _sum_band(
+            band, stride, &support[first, 0], stop - first, source.width, &neighbours[0, 0, 0],
+            &models[plane, 0, 0], models.shape[2], count, &out[task // n_planes, plane, 0],
+        )

@@ -1,0 +1,136 @@
+"""The recursive CAR statistics: each pixel is predicted from those before it, and then joins them.
+
+V is kept as U' D U with U unit upper triangular, and takes each rank-one update in that form (square-root-free
+Givens rotations), so it stays positive definite. With the pixel ordered last, the update yields the error e,
+the leverage h and λ on its way, and these give the Student density of the pixel. The three directions of a
+plane advance together in vector lanes, and planes run on separate threads.
+"""
+
+from cython.parallel cimport prange
+from libc.math cimport M_PI, exp, log, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from car_bands cimport DIRECTIONS, NEIGHBOURS, REACH, TERMS
+from common cimport double_out
+
+cdef enum:
+    LANES = 4  # one is idle
+    BLOCK = 32  # pixels gathered at a time, so that cache misses overlap
+
+
+cdef struct Scan:
+    # A direction's lines, as steps in the flat plane.
+    Py_ssize_t start
+    Py_ssize_t line_step
+    Py_ssize_t pixel_step
+    Py_ssize_t length
+    Py_ssize_t offsets[TERMS]
+
+
+cdef inline void _gather(
+    const double* plane, const uint8_t* support, const Scan* scan, int64_t* cursor, Py_ssize_t count,
+    Py_ssize_t* places, double* terms,
+) noexcept nogil:
+    """Fill one lane with the next `count` pixels of the support. `cursor` is (line, position in it)."""
+    cdef Py_ssize_t line = cursor[0], position = cursor[1], place, k, i = 0
+    while i < count:
+        place = scan.start + line * scan.line_step + position * scan.pixel_step
+        if support[place]:
+            places[i] = place
+            for k in range(TERMS):
+                terms[(i * TERMS + k) * LANES] = plane[place + scan.offsets[k]]
+            i += 1
+        position += 1
+        if position == scan.length:
+            line, position = line + 1, 0
+    cursor[0], cursor[1] = line, position
+
+
+cdef inline void _update(double_out factor, double_out terms, double_out spread, double_out error) noexcept nogil:
+    """Add one pixel. `factor` is U with 1 / D on its diagonal. Gives 1 / (λ (1 + h)), and 1 + e² times that."""
+    cdef double total[LANES]
+    cdef double pivot[LANES]
+    cdef double gain[LANES]
+    cdef double weight, after, inverse, value
+    cdef Py_ssize_t j, k, lane
+    for lane in range(LANES):
+        total[lane] = 1
+    for k in range(NEIGHBOURS):
+        for lane in range(LANES):
+            pivot[lane] = terms[k * LANES + lane]
+            weight = factor[k * (TERMS + 1) * LANES + lane]
+            after = total[lane] + pivot[lane] * pivot[lane] * weight
+            inverse = weight / after
+            gain[lane] = pivot[lane] * inverse
+            factor[k * (TERMS + 1) * LANES + lane] = total[lane] * inverse
+            total[lane] = after
+        for j in range(k + 1, TERMS):
+            for lane in range(LANES):
+                value = terms[j * LANES + lane] - pivot[lane] * factor[(k * TERMS + j) * LANES + lane]
+                terms[j * LANES + lane] = value
+                factor[(k * TERMS + j) * LANES + lane] += gain[lane] * value
+    for lane in range(LANES):
+        value = terms[NEIGHBOURS * LANES + lane]
+        weight = factor[(TERMS * TERMS - 1) * LANES + lane]
+        spread[lane] = weight / total[lane]
+        error[lane] = 1 + value * value * spread[lane]
+        factor[(TERMS * TERMS - 1) * LANES + lane] = weight / error[lane]
+
+
+cdef void _advance(
+    const double* plane, const uint8_t* support, const Scan* scans, double* factor, int64_t* cursors,
+    Py_ssize_t count, double freedom, double ratio, double* densities, double* surprise,
+) noexcept nogil:
+    cdef double terms[BLOCK * TERMS * LANES]
+    cdef double spreads[BLOCK][LANES]
+    cdef double errors[BLOCK][LANES]
+    cdef Py_ssize_t places[DIRECTIONS][BLOCK]
+    cdef Py_ssize_t i, d, size
+    cdef double peak, fall
+    for i in range(BLOCK * TERMS * LANES):
+        terms[i] = 0
+    while count > 0:
+        size = min(count, <Py_ssize_t>BLOCK)
+        for d in range(DIRECTIONS):
+            _gather(plane, support, &scans[d], cursors + 2 * d, size, places[d], terms + d)
+        for i in range(size):
+            _update(factor, terms + i * TERMS * LANES, spreads[i], errors[i])
+        for i in range(size):
+            for d in range(DIRECTIONS):
+                peak = ratio * ratio * (1 / M_PI) * spreads[i][d]  # the square of the density's peak
+                fall = 0.5 * (freedom + 1) * log(errors[i][d])
+                if surprise == NULL:
+                    densities[d] += sqrt(peak) * exp(-fall)
+                else:
+                    surprise[places[d][i]] += fall - 0.5 * log(peak)
+            ratio = 0.5 * freedom / ratio
+            freedom += 1
+        count -= size
+
+
+def advance(
+    const double[:, :, ::1] planes, const uint8_t[:, ::1] support, const int32_t[:, :, ::1] neighbours,
+    double[:, :, :, ::1] factors, int64_t[:, :, ::1] cursors, Py_ssize_t count, double freedom, double ratio,
+    double[:, ::1] densities, double[:, :, ::1] surprise, int n_threads,
+):
+    """Take the next `count` pixels of the support in each plane and direction.
+
+    `factors` is (C, 15, 15, 4) and `cursors` (C, 3, 2). `freedom` is the first pixel's ν, and `ratio` its
+    Γ((ν + 1) / 2) / Γ(ν / 2). Each -ln p is added to `surprise` or, if that is None, p to `densities`.
+    """
+    cdef Py_ssize_t height = planes.shape[1], width = planes.shape[2], plane, d, k
+    cdef bint mapped = surprise is not None
+    cdef Scan scans[DIRECTIONS]
+    for d in range(DIRECTIONS):
+        for k in range(TERMS):
+            scans[d].offsets[k] = neighbours[d, k, 0] * width + neighbours[d, k, 1]
+        # The first two neighbours are the pixel on the line before, and the one before on this line.
+        scans[d].line_step = -scans[d].offsets[0]
+        scans[d].pixel_step = -scans[d].offsets[1]
+        scans[d].length = (height if neighbours[d, 1, 0] else width) - 2 * REACH
+        scans[d].start = (REACH if scans[d].pixel_step > 0 else height - 1 - REACH) * width + REACH
+    for plane in prange(planes.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic"):
+        _advance(
+            &planes[plane, 0, 0], &support[0, 0], scans, &factors[plane, 0, 0, 0], &cursors[plane, 0, 0],
+            count, freedom, ratio, &densities[plane, 0], &surprise[plane, 0, 0] if mapped else NULL,
+        )

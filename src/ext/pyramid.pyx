@@ -1,0 +1,63 @@
+"""One step of a Gaussian pyramid: the (1, 2, 1) / 4 filter along both axes, at even rows and columns only.
+
+The border is mirrored without repeating the edge pixel.
+"""
+
+from cython.parallel cimport prange
+from libc.stdint cimport uint8_t
+
+from common cimport band_start, double_out
+from source_rows cimport Source, load_inside, source_of, start_of
+
+
+cdef inline Py_ssize_t _reflect(Py_ssize_t index, Py_ssize_t size) noexcept nogil:
+    """Fold -1..size into 0..size-1."""
+    if index < 0:
+        return min(1, size - 1)
+    return index if index < size else max(size - 2, 0)
+
+
+cdef inline void _halve_row(
+    double* above, const double* centre, const double* below, Py_ssize_t width, double_out out
+) noexcept nogil:
+    """Overwrites `above`, which has a spare cell at each end."""
+    cdef Py_ssize_t x
+    for x in range(width):
+        above[x] = (above[x] + below[x]) + 2 * centre[x]
+    (above - 1)[0] = above[_reflect(-1, width)]
+    above[width] = above[_reflect(width, width)]
+    for x in range((width + 1) // 2):
+        out[x] = 0.0625 * ((above[2 * x - 1] + above[2 * x + 1]) + 2 * above[2 * x])
+
+
+cdef void _halve_rows(
+    const Source* source, const uint8_t* mask, Py_ssize_t plane, double origin,
+    Py_ssize_t first, Py_ssize_t stop, double* scratch, double* out,
+) noexcept nogil:
+    cdef Py_ssize_t y, width = source.width
+    cdef double* above = scratch + 1
+    cdef double* centre = above + width + 2
+    cdef double* below = centre + width + 2
+    load_inside(source, mask, plane, _reflect(2 * first - 1, source.height), origin, above)
+    for y in range(first, stop):
+        load_inside(source, mask, plane, 2 * y, origin, centre)
+        load_inside(source, mask, plane, _reflect(2 * y + 1, source.height), origin, below)
+        _halve_row(above, centre, below, width, out + y * ((width + 1) // 2))
+        above, below = below, above
+
+
+def halve(
+    const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize, const uint8_t[:, ::1] mask,
+    const double[::1] origins, double[:, ::1] scratch, double[:, :, ::1] out,
+):
+    """Halve each plane less its origin, with 0 outside the mask. `scratch` has 3 * (W + 2) cells a thread."""
+    cdef Source source = source_of(planes, itemsize)
+    cdef const uint8_t* inside = start_of(mask)
+    cdef Py_ssize_t band, plane, height = out.shape[1]
+    cdef int n_bands = scratch.shape[0]
+    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
+        for plane in range(out.shape[0]):
+            _halve_rows(
+                &source, inside, plane, origins[plane], band_start(band, n_bands, height),
+                band_start(band + 1, n_bands, height), &scratch[band, 0], &out[plane, 0, 0],
+            )
