@@ -36,8 +36,12 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 def format_spec(name: str, options: Mapping[str, Any]) -> str:
     """The spec that `parse_spec` reads back as this name and these options."""
-    items = ",".join(f"{key}={_text(value)}" for key, value in options.items() if value is not None)
+    items = format_options(options, ",")
     return f"{name}:{items}" if items else name
+
+
+def format_options(options: Mapping[str, Any], separator: str) -> str:
+    return separator.join(f"{key}={_text(value)}" for key, value in options.items() if value is not None)
 
 
 def _scalar(text: str) -> Any:

@@ -1,7 +1,5 @@
 """The input gate: any array-like image in, a checked `Picture` out."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,8 +12,8 @@ MAX_PIXELS = 2**30
 MAX_CHANNELS = 16
 
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
-# Within these magnitudes, kernels can square and sum values without overflow or underflow.
-_SAFE_FLOAT32, _SAFE_FLOAT64 = 1e12, 1e60
+# Within this many powers of two of 1, kernels can square and sum floats without overflow or underflow.
+_SAFE_EXPONENT = 40
 
 
 def admit(
@@ -143,9 +141,9 @@ def _narrow_floats(pixels: Array) -> tuple[Array, int]:
         raise ValueError(
             "image has non-finite values (NaN or infinity); leave them out with mask=np.isfinite(image)"
         )
-    dtype, safe = (np.float32, _SAFE_FLOAT32) if pixels.itemsize == 4 else (np.float64, _SAFE_FLOAT64)
+    dtype = np.float32 if pixels.itemsize == 4 else np.float64
     exponent = int(np.frexp(max(-low, high))[1])
-    if abs(exponent) < math.log2(safe):
+    if abs(exponent) < _SAFE_EXPONENT:
         return pixels.astype(dtype, copy=False), 0
     return np.ldexp(pixels, -exponent).astype(dtype, copy=False), exponent
 

@@ -85,6 +85,12 @@ class Picture:
         low, high = self.span(index, value_range)
         return self._rescaled(index, low, 1 / (high - low), 0.0, 1.0)
 
+    def as_given(self, index: int = 0) -> Floats:
+        """A plane in the caller's own units, for transforms that keep them. It is 0 outside the mask."""
+        if abs(self._exponent) > 120:
+            raise ValueError("image has values too large or too small for a float32 result; rescale it first")
+        return self._rescaled(index, -self._origin, 2.0**self._exponent, -math.inf, math.inf)
+
     def _rescaled(self, index: int, origin: float, gain: float, low: float, high: float) -> Floats:
         out = np.empty(self.shape, np.float32)
         n_threads = threads_for(0.4 * out.size)

@@ -27,7 +27,7 @@ def gaussian_blur(image: ArrayLike, sigma: float, *, mask: ArrayLike | None = No
     """
     sigma = options.number("sigma", sigma, 0, MAX_SIGMA)
     picture = admit(image, mask, crop=False)
-    planes = [blur(picture.standardised(i, (0, 1)), sigma, picture.mask) for i in range(len(picture.planes))]
+    planes = [blur(picture.as_given(i), sigma, picture.mask) for i in range(len(picture.planes))]
     return planes[0] if np.ndim(image) == 2 else np.stack(planes, axis=2)
 
 

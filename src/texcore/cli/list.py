@@ -1,0 +1,40 @@
+"""`texcore list`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+
+def command(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """List the descriptors, with their distances and default options."""
+    from rich.table import Table
+
+    from texcore.catalogue import CATALOGUE
+    from texcore.descriptor import Descriptor
+    from texcore.report.console import console
+    from texcore.spec import format_options
+
+    rows: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "summary": entry.summary,
+            "distance": Descriptor(name).distance.name,
+            "masks": entry.takes_mask,
+            "learns": entry.learn is not None,
+            "options": dict(entry.defaults),
+        }
+        for name, entry in CATALOGUE.items()
+    ]
+    if as_json:
+        print(json.dumps(rows, indent=2))
+        return
+    table = Table("Descriptor", "Distance", "What it measures; default options", box=None, pad_edge=False)
+    table.columns[0].no_wrap = table.columns[1].no_wrap = True
+    for row in rows:
+        table.add_row(
+            row["name"], row["distance"], f"{row['summary']}\n  {format_options(row['options'], ' ')}"
+        )
+    console().print(table)

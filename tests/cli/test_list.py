@@ -1,0 +1,16 @@
+import json
+
+from texcore.catalogue import CATALOGUE
+
+
+def test_table_names_every_descriptor(cli):
+    done = cli("list")
+    assert done.status == 0
+    assert set(CATALOGUE) <= {line.split()[0] for line in done.out.splitlines() if line.strip()}
+
+
+def test_json(cli):
+    rows = {row["name"]: row for row in json.loads(cli("list", "--json").out)}
+    assert list(rows) == list(CATALOGUE)
+    assert rows["lbp"]["options"]["mapping"] == "u2"
+    assert rows["blobs"]["distance"] == "l1"

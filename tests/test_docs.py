@@ -1,0 +1,52 @@
+"""The examples in docstrings, the README and the manual run as printed."""
+
+import doctest
+import re
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+
+import numpy as np
+import pytest
+
+import texcore
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+MODULES = [
+    found.name for found in walk_packages(texcore.__path__, "texcore.") if ".kernels." not in found.name
+]
+
+
+def python_blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def page_id(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in MODULES if ">>>" in Path(import_module(name).__file__).read_text("utf-8")]
+)
+def test_docstrings(name):
+    results = doctest.testmod(import_module(name), extraglobs={"np": np, "texcore": texcore})
+    assert results.attempted
+    assert not results.failed
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=page_id)
+def test_page_examples(page):
+    exec(compile("\n".join(python_blocks(page)), page_id(page), "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
