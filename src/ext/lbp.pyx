@@ -1,8 +1,8 @@
 """Local binary patterns, counted or stored.
 
-The image is walked in strips of columns. The rows in reach sit in a ring, widened once to a type in which
-interpolation is exact for whole numbers. Each pass over a row sets the bits of two opposite samples, which
-share their weights. Eight samples that all fall on pixels skip the ring and work on bytes.
+The image is cut into cache-sized tiles, each widened once to a type in which interpolation is exact for whole
+numbers. A pass takes a tile as one long row and sets the bits of two opposite samples, which share their
+weights. Eight samples that all fall on pixels need no tile, and make byte codes straight from the image.
 """
 
 cimport cython
@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-from common cimport band_start, pixel, popcount, uint8_out
+from common cimport band_start, cache_line, pixel, popcount, uint8_out
 from lbp_mapping cimport NONE, RI, Mapping, map_codes
 
 cdef extern from *:
@@ -29,8 +29,9 @@ ctypedef fused label:
     uint32_t
 
 cdef enum:
-    STRIP = 512
-    BYTE_STRIP = 4 * STRIP
+    STRIP = 2048  # the most columns handled at a time
+    TILE_WIDTH = 256
+    TILE_BYTES = 8192
     WEIGHT_BITS = 23  # the weights of a sample sum to 2^23, so 255 times that fits int32
     COPIES = 4  # neighbouring pixels count into separate histograms, or equal codes would queue
 
@@ -58,6 +59,12 @@ cdef struct Job:
     uint32_t* codes  # where codes are stored; NULL to count them
 
 
+cdef inline Py_ssize_t _offset(
+    const Plan* plan, Py_ssize_t point, Py_ssize_t corner, Py_ssize_t stride
+) noexcept nogil:
+    return plan.samples[point].rows[corner] * stride + plan.samples[point].columns[corner]
+
+
 cdef inline void _compare_eight(
     const Plan* plan, const pixel* centre, Py_ssize_t width, uint8_out codes, Py_ssize_t count
 ) noexcept nogil:
@@ -65,7 +72,7 @@ cdef inline void _compare_eight(
     cdef Py_ssize_t x, point
     cdef uint8_t code
     for point in range(8):
-        around[point] = centre + plan.samples[point].rows[0] * width + plan.samples[point].columns[0]
+        around[point] = centre + _offset(plan, point, 0, width)
     for x in range(count):
         code = 0
         for point in range(8):
@@ -84,17 +91,17 @@ cdef inline bint _reaches(const wide** at, Py_ssize_t x, const wide* w, wide cen
 
 
 cdef inline void _compare_pair(
-    const Plan* plan, int first, int second, wide** rows, wide slack, codes_out codes, Py_ssize_t count
+    const Plan* plan, int first, int second, const wide* centre, Py_ssize_t stride, wide slack,
+    codes_out codes, Py_ssize_t count,
 ) noexcept nogil:
     cdef const wide* one[4]
     cdef const wide* other[4]
     cdef wide weights[4]
-    cdef const wide* centre = rows[0]
     cdef uint32_t one_bit = 1U << first, other_bit = 1U << second
     cdef Py_ssize_t x, corner
     for corner in range(4):
-        one[corner] = rows[plan.samples[first].rows[corner]] + plan.samples[first].columns[corner]
-        other[corner] = rows[plan.samples[second].rows[corner]] + plan.samples[second].columns[corner]
+        one[corner] = centre + _offset(plan, first, corner, stride)
+        other[corner] = centre + _offset(plan, second, corner, stride)
         weights[corner] = <wide>plan.samples[first].weights[corner]
     if weights[0] == 1 << WEIGHT_BITS:
         for x in range(count):
@@ -117,7 +124,7 @@ cdef inline void _whole_neighbourhoods(
     for point in range(plan.points):
         for corner in range(4):
             if plan.samples[point].weights[corner]:
-                at = mask + plan.samples[point].rows[corner] * width + plan.samples[point].columns[corner]
+                at = mask + _offset(plan, point, corner, width)
                 for x in range(count):
                     whole[x] &= at[x]
 
@@ -127,7 +134,7 @@ cdef inline void _emit(
     uint32_t* counts,
 ) noexcept nogil:
     """Count or store the labels of one row of a strip."""
-    cdef uint8_t whole[BYTE_STRIP]
+    cdef uint8_t whole[STRIP]
     cdef uint32_t* stored
     cdef Py_ssize_t x, stride = plan.copy_stride
     if job.codes != NULL:
@@ -164,13 +171,13 @@ cdef inline void _count(
 cdef void _square_band(
     const Plan* plan, const Job* job, const pixel* plane, Py_ssize_t top, Py_ssize_t bottom, uint32_t* counts
 ) noexcept nogil:
-    cdef uint8_t codes[BYTE_STRIP]
+    cdef uint8_t codes[STRIP]
     cdef Py_ssize_t margin = plan.margin, width = job.width, y, left, count, start
     cdef Py_ssize_t end = (job.height - margin) * width - margin
     for y in range(top, bottom):
         left = margin
         while left < width - margin:
-            count = min(<Py_ssize_t>BYTE_STRIP, width - margin - left)
+            count = min(<Py_ssize_t>STRIP, width - margin - left)
             start = y * width + left
             # Running on into the next row is cheaper than a scalar tail; those codes are not used.
             _compare_eight(plan, plane + start, width, codes, min((count + 31) & ~31, end - start))
@@ -202,36 +209,38 @@ cdef inline uint32_t _rank(const Plan* plan, uint32_t rotation) noexcept nogil:
 cdef int _circle_band(
     const Plan* plan, const Job* job, wide slack, Py_ssize_t top, Py_ssize_t bottom, uint32_t* counts
 ) noexcept nogil:
-    cdef uint32_t codes[STRIP]
-    cdef Py_ssize_t margin = plan.margin, depth = 2 * margin + 1, left = margin, x, y, k, count, padded
-    cdef Py_ssize_t stride = (min(<Py_ssize_t>STRIP, job.width) + 2 * margin + 15) & ~7
+    cdef Py_ssize_t margin = plan.margin, left, count, rows, run, x, y
+    # Tiles grow with the radius, so that their margins stay a small part of the work.
+    cdef Py_ssize_t columns = min(max(<Py_ssize_t>TILE_WIDTH, 8 * margin), <Py_ssize_t>STRIP)
+    cdef Py_ssize_t stride = min(columns + 2 * margin, job.width)
+    cdef Py_ssize_t depth = min(max(TILE_BYTES // <Py_ssize_t>sizeof(wide) // stride, 2 * margin), bottom - top)
+    cdef Py_ssize_t tile_size = (depth + 2 * margin) * stride + 32
     cdef int point, half = 0 if plan.points & 1 else plan.points // 2
-    # The ring's row pointers are listed twice over, so that any `depth` of them follow in order.
-    cdef wide** ring = <wide**>calloc(2 * depth * sizeof(wide*) + depth * stride * sizeof(wide), 1)
-    if ring == NULL:
+    cdef wide* tile = <wide*>calloc(tile_size * sizeof(wide) + (depth * stride + 32) * sizeof(uint32_t), 1)
+    if tile == NULL:
         return 1
-    for k in range(2 * depth):
-        ring[k] = <wide*>(ring + 2 * depth) + (k % depth) * stride + margin
-    while left < job.width - margin:
-        count = min(<Py_ssize_t>STRIP, job.width - margin - left)
-        padded = (count + 7) & ~7
-        k = 0
-        for y in range(top - 2 * margin, bottom):
-            _load_row(job, (y + margin) * job.width + left - margin, ring[k] - margin, count + 2 * margin)
-            k = k + 1 if k + 1 < depth else 0
-            if y < top:
-                continue
-            memset(codes, 0, padded * sizeof(uint32_t))
+    cdef uint32_t* codes = <uint32_t*>cache_line(tile + tile_size)
+    while top < bottom:
+        rows, left = min(depth, bottom - top), margin
+        while left < job.width - margin:
+            count = min(columns, job.width - margin - left)
+            stride = count + 2 * margin
+            for y in range(rows + 2 * margin):
+                _load_row(job, (top + y - margin) * job.width + left - margin, tile + y * stride, stride)
+            run = ((rows - 1) * stride + count + 7) & ~7
+            memset(codes, 0, run * sizeof(uint32_t))
             for point in range(plan.points - half):
-                _compare_pair(plan, point, point + half, ring + k + margin, slack, codes, padded)
+                _compare_pair(plan, point, point + half, tile + margin * (stride + 1), stride, slack, codes, run)
             if plan.points > 8:
-                map_codes(codes, padded, plan.mapping, plan.points)
+                map_codes(codes, run, plan.mapping, plan.points)
                 if plan.mapping == RI and job.codes == NULL:
-                    for x in range(count):
+                    for x in range(run):
                         codes[x] = _rank(plan, codes[x])
-            _emit(plan, job, y, left, <const uint32_t*>codes, count, counts)
-        left += count
-    free(ring)
+            for y in range(rows):
+                _emit(plan, job, top + y, left, <const uint32_t*>codes + y * stride, count, counts)
+            left += count
+        top += rows
+    free(tile)
     return 0
 
 
