@@ -1,0 +1,108 @@
+"""Haralick's features of the window around each pixel."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, ValueRange
+from texcore._core.gate import admit
+from texcore._core.kernels import glcm_windows as kernel
+from texcore._core.threads import threads_for
+from texcore.maps._windows import check_map_size, checked_window, hide, strips
+from texcore.transforms._cooccurrence import (
+    FOUR_DIRECTIONS,
+    HARALICK,
+    MAX_LEVELS,
+    Offsets,
+    kernel_offsets,
+    quantiser,
+    require_pairs,
+)
+
+__all__ = ["glcm"]
+
+# The features that need each of the kernel's histograms: joint, sum, difference and marginal.
+_NEEDED_BY = ({"asm", "entropy", "imc1", "imc2"}, {"sum_entropy"}, {"difference_entropy"}, {"imc1", "imc2"})
+_SCRATCH_ROWS = 17  # six column moments and eleven window sums
+
+
+def glcm(
+    image: ArrayLike,
+    window: int = 15,
+    *,
+    features: str | Sequence[str] = HARALICK,
+    levels: int = 32,
+    offsets: Offsets = FOUR_DIRECTIONS,
+    value_range: ValueRange | None = None,
+    mask: ArrayLike | None = None,
+) -> Array:
+    """`features.glcm` of the `window` x `window` block around each pixel, as float32 `(H, W, n_features)`.
+
+    `features` names the ones to compute, such as `("contrast", "homogeneity", "entropy")`; one name alone
+    gives `(H, W)`. The whole image is quantised once, between its mean ± 3 deviations or across
+    `value_range`, so pass `value_range` when mapping an image block by block. A window counts the pairs that
+    lie inside it, the image and the mask. With a mask the result is a masked array that hides the pixels
+    outside, and those whose window has no pair at some offset.
+
+    >>> stripes = np.tile([0, 3], (5, 3))
+    >>> glcm(stripes, 3, features="contrast", levels=4, offsets=[(0, 1)], value_range=(0, 4))[2].tolist()
+    [9.0, 9.0, 9.0, 9.0, 9.0, 9.0]
+    """
+    names = [options.choice("features", name, HARALICK) for name in options.several("features", features, 13)]
+    levels = options.integer("levels", levels, 2, MAX_LEVELS)
+    steps, down, across = kernel_offsets(offsets)
+    window = checked_window(window, max(down, across), f"an offset of {max(down, across)}")
+    picture = admit(image, mask, grey=True, crop=False)
+    require_pairs(picture, down, across)
+    check_map_size(picture.shape, len(names), "ask for fewer features")
+    padded = np.full(np.add(picture.shape, window - 1), levels, np.uint16)
+    low, gain = quantiser(picture, levels, value_range)
+    kernel.quantise(
+        picture.planes[0], picture.mask, low, gain, levels, padded, threads_for(0.5 * padded.size)
+    )
+    values, hidden = _slide(padded, window, levels, steps, names)
+    if picture.mask is not None:
+        hidden |= picture.mask == 0
+        if hidden.all():
+            raise ValueError("mask= is too small for glcm: no window holds a pair at every offset; widen it")
+        values = hide(values, hidden)
+    return values[..., 0] if isinstance(features, str) else values
+
+
+def _slide(padded: Array, window: int, levels: int, steps: Array, names: list[str]) -> tuple[Array, Array]:
+    """The features averaged over the offsets, and where a window had no pair."""
+    height, width, stride = len(padded) - window + 1, padded.shape[1] - window + 1, padded.shape[1]
+    chosen = np.array([HARALICK.index(name) for name in names], np.int32)
+    wanted = np.array([not needing.isdisjoint(names) for needing in _NEEDED_BY], np.uint8)
+    nanoseconds_per_row = stride * (5 + 2 * window * int(wanted.sum()))
+    n_threads = min(threads_for(height * nanoseconds_per_row), height)
+    scratch = (
+        np.empty((n_threads, _SCRATCH_ROWS, stride)),
+        np.empty((n_threads, len(wanted), 2 * window * stride), np.uint16),
+        np.empty((n_threads, levels * levels + 64), np.uint32),  # with room between threads' cache lines
+    )
+    out, empty = np.zeros((len(names), height, width), np.float32), np.zeros((height, width), np.uint8)
+    shared = (chosen, wanted, 1 / len(steps), *_tables(window), *scratch, out, empty)
+    for start, stop in strips(height, nanoseconds_per_row / n_threads, window):
+        for down, right in steps.tolist():
+            kernel.add_offset(padded, levels, down, right, start, stop, *shared)
+    return out.transpose(1, 2, 0), empty.view(bool)
+
+
+@lru_cache(maxsize=4)
+def _tables(window: int) -> tuple[Array, Array]:
+    """What one more pair adds to a cell's n log2 n and to its sum of squares, and n log2 n itself."""
+    capacity = 2 * window * window
+    counts = np.arange(capacity + 1)
+    # Even numbers, so that half of a diagonal cell's share is exact.
+    totals = 2 * np.rint(counts * np.log2(np.maximum(counts, 1)) * (kernel.UNITS_PER_BIT / 2)).astype(
+        np.int64
+    )
+    steps = np.zeros((3, capacity, 2), np.int64)
+    steps[0] = np.diff([totals, 2 * counts**2]).T
+    # A pair on the diagonal adds 2 to one cell of the matrix, where others add 1 to two.
+    steps[1, : capacity // 2] = np.diff([totals[::2] // 2, counts[::2] ** 2]).T
+    return steps, totals

@@ -1,0 +1,77 @@
+"""The histogram of local binary patterns around each pixel."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array
+from texcore._core.gate import _as_pixels
+from texcore._core.kernels import window_histograms as kernel
+from texcore._core.threads import threads_for
+from texcore.maps._lbp_codes import lbp_codes
+from texcore.maps._windows import check_map_size, checked_window, hide, strips
+from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
+
+__all__ = ["lbp_histograms"]
+
+
+def lbp_histograms(
+    image: ArrayLike,
+    points: int = 8,
+    radius: float = 1,
+    *,
+    window: int = 15,
+    mapping: str = "u2",
+    sampling: str = "circle",
+    grey: bool = False,
+    mask: ArrayLike | None = None,
+) -> Array:
+    """The unit-sum histogram of the LBP codes in the `window` x `window` block around each pixel.
+
+    The result is float32 `(H, W, n_features)`, with the options and bins of `features.lbp`: 59 a channel by
+    default, and 10 with `mapping="riu2"`. Only codes whose whole neighbourhood lies inside the image and the
+    mask count. With a mask the result is a masked array that hides each pixel whose own neighbourhood leaves
+    the mask. The time does not depend on `window`.
+
+    >>> lbp_histograms(np.zeros((4, 5)), window=3, mapping="riu2")[0, 0].tolist()  # flat: eight ones
+    [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0]
+    """
+    ring = neighbourhood(points, radius, mapping, sampling, counted=True)
+    n_bins = ring.pattern.n_bins
+    window = checked_window(window, ring.pattern.margin, f"radius={ring.radius:g}")
+    height, width, *channels = _as_pixels(image).shape
+    depth = n_bins * (channels[0] if channels and not options.flag("grey", grey) else 1)
+    check_map_size((height, width), depth, "use mapping='riu2' or grey=True")
+    codes = np.ma.atleast_3d(
+        lbp_codes(image, points, radius, mapping=mapping, sampling=sampling, grey=grey, mask=mask)
+    )
+    out = np.empty((*codes.shape, n_bins), np.float32)
+    nanoseconds_per_row = width * (3 + 0.5 * n_bins)
+    n_threads = min(threads_for(height * nanoseconds_per_row), height)
+    columns = np.empty((n_threads, width + window - 1, n_bins + 1), np.uint8)
+    running = np.empty((n_threads, n_bins + 64), np.int32)  # with room between threads' cache lines
+    for channel in range(codes.shape[2]):
+        padded = _counted_bins(codes[..., channel], ring, window // 2)
+        for start, stop in strips(height, nanoseconds_per_row / n_threads, window):
+            kernel.histograms(padded, start, stop, columns, running, out, channel)
+    values = out.reshape(height, width, -1)
+    if not np.ma.is_masked(codes):
+        return values
+    hidden = np.ma.getmaskarray(codes)[..., 0] | ~values.any(axis=2)
+    if hidden.all():
+        raise ValueError(
+            f"mask= is too small for lbp_histograms: it holds no whole neighbourhood of radius={ring.radius:g}; "
+            "widen the mask or lower the radius"
+        )
+    return hide(values, hidden)
+
+
+def _counted_bins(codes: Array, ring: Neighbourhood, reach: int) -> Array:
+    """Each pixel's bin, padded by `reach`. One past the last bin marks what does not count."""
+    margin, n_bins = ring.pattern.margin, ring.pattern.n_bins
+    inner = codes[margin:-margin, margin:-margin]
+    if ring.mapping == "ri":
+        inner = np.ma.array(
+            np.searchsorted(ring.bin_codes, inner).astype(np.uint32), mask=np.ma.getmask(inner)
+        )
+    return np.pad(np.ma.filled(inner, n_bins), margin + reach, constant_values=n_bins)
