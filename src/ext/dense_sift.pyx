@@ -1,0 +1,59 @@
+"""SIFT descriptors on a grid.
+
+The grid is cut into strips narrow enough for the cache. Down a strip, each pixel row is binned once, into a
+ring that holds one window's height; each grid row is pooled down the ring, then across.
+"""
+
+from cython.parallel cimport prange
+
+from common cimport band_start
+from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, pool_across, pool_down
+
+
+cdef inline Py_ssize_t strip_columns(Py_ssize_t step) noexcept nogil:
+    return max(1, 192 // step)
+
+
+def scratch_length(Py_ssize_t cell, Py_ssize_t step):
+    """The floats that one thread needs."""
+    cdef Py_ssize_t side = 5 * cell - 1
+    return ((strip_columns(step) - 1) * step + side) * (BINS * (side + CELLS) + 2)
+
+
+cdef void describe_strip(
+    const float* corner, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t n_columns, Py_ssize_t step,
+    const float* weights, Py_ssize_t cell, float* ring, float* out, Py_ssize_t out_stride,
+) noexcept nogil:
+    cdef Py_ssize_t side = 5 * cell - 1, count = (n_columns - 1) * step + side, length = count * BINS
+    cdef Py_ssize_t row, column, y, binned = 0
+    cdef float* pooled = ring + side * length
+    for row in range(n_rows):
+        for y in range(max(binned, row * step), row * step + side):
+            bin_gradients(
+                corner + (y + 1) * stride + 1, stride, count, pooled + CELLS * length,
+                ring + y % side * length,
+            )
+        binned = row * step + side
+        pool_down(ring, row * step, side, length, weights, cell, pooled)
+        for column in range(n_columns):
+            pool_across(
+                pooled + column * step * BINS, length, weights, cell, out + row * out_stride + column * LENGTH
+            )
+
+
+def describe(
+    const float[:, ::1] plane, Py_ssize_t top, Py_ssize_t left, Py_ssize_t step, const float[:, ::1] weights,
+    float[:, ::1] scratch, float[:, :, ::1] out,
+):
+    """Fill `out[i, j]` from the window whose corner is (top + i * step, left + j * step)."""
+    cdef Py_ssize_t n_rows = out.shape[0], n_columns = out.shape[1], cell = (weights.shape[1] + 1) // 2
+    cdef Py_ssize_t widest = strip_columns(step), band, first, end, strip
+    cdef int n_bands = min(scratch.shape[0], n_rows)
+    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
+        first, end = band_start(band, n_bands, n_rows), band_start(band + 1, n_bands, n_rows)
+        for strip in range((n_columns + widest - 1) // widest):
+            describe_strip(
+                &plane[top + first * step, left + strip * widest * step], plane.shape[1], end - first,
+                min(widest, n_columns - strip * widest), step, &weights[0, 0], cell, &scratch[band, 0],
+                &out[first, strip * widest, 0], n_columns * LENGTH,
+            )

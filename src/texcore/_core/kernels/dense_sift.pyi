@@ -1,0 +1,6 @@
+from texcore._core.arrays import Floats
+
+def scratch_length(cell: int, step: int) -> int: ...
+def describe(
+    plane: Floats, top: int, left: int, step: int, weights: Floats, scratch: Floats, out: Floats
+) -> None: ...

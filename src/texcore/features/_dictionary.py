@@ -1,0 +1,120 @@
+"""Texton dictionaries: learning them from local descriptors, and counting their use."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, Doubles, Floats
+from texcore.transforms._kmeans import grouped, kmeans, nearest
+
+Seeds: TypeAlias = int | Sequence[int]
+
+MAX_TEXTONS = 1000
+MAX_SEEDS = 100
+
+_SAMPLES_PER_TEXTON = 1000
+_MOST_SAMPLES = 50_000
+_MOST_VALUE = 1e6
+# Labelling stops for Ctrl-C about this often, in multiplications, and holds at most this many labels.
+_MOST_WORK, _MOST_LABELS = 2**33, 2**18
+
+
+def checked_dictionaries(
+    name: str, dictionary: ArrayLike | None, length: int, textons: int | None, seed: Seeds
+) -> Floats:
+    """A feature function's `dictionary=` as a `(dictionaries, textons, length)` stack."""
+    _checked_training(textons, seed)
+    if dictionary is None:
+        raise ValueError(
+            f'{name} needs a dictionary of textons: fit one with texcore.Descriptor("{name}").fit(images, '
+            'labels) and call that descriptor, or pass its learned["dictionary"] as dictionary='
+        )
+    given = np.asarray(dictionary)
+    if given.dtype.kind not in "uif":
+        raise TypeError(f"dictionary has dtype {given.dtype}; it must be an array of real numbers")
+    if given.ndim not in (2, 3) or given.shape[-1] != length or not given.size:
+        raise ValueError(
+            f"dictionary has shape {given.shape}, but {name} needs (textons, {length}); fit one for {name}"
+        )
+    if not -_MOST_VALUE <= given.min() <= given.max() <= _MOST_VALUE:
+        raise ValueError(f"dictionary has values that are not finite or exceed {_MOST_VALUE:g}; fit it again")
+    return np.require(given.reshape(-1, *given.shape[-2:]), np.float32, "CA")
+
+
+def texton_histograms(blocks: Iterable[Floats], dictionaries: Floats) -> Doubles:
+    """The share of descriptors nearest to each texton, for each dictionary in turn. Zeros if there are none."""
+    groups, counts = grouped(dictionaries), np.zeros(dictionaries.shape[:2])
+    size = max(16, min(_MOST_WORK // dictionaries.size, _MOST_LABELS // len(dictionaries)))
+    for block in blocks:
+        for first in range(0, len(block), size):
+            for row, labels in zip(counts, nearest(block[first : first + size], groups)[0], strict=True):
+                row += np.bincount(labels, minlength=len(row))
+    return np.asarray(counts.ravel() / max(counts[0].sum(), 1))
+
+
+def texton_names(name: str, settings: Mapping[str, Any], channels: int) -> list[str]:
+    """A name for each texton. There are none before a dictionary is fitted."""
+    if settings["dictionary"] is None:
+        return []
+    *stack, count, _ = np.shape(settings["dictionary"])
+    prefixes = [f"{name}_d{index}" for index in range(stack[0])] if stack else [name]
+    return [f"{prefix}_texton{index}" for prefix in prefixes for index in range(count)]
+
+
+def learn_dictionary(
+    describe: Callable[..., Iterator[Floats]], images: Sequence[Array], labels: Array, settings: Mapping[str, Any]
+) -> dict[str, Array]:
+    """Run k-means on each class's descriptors, one class at a time, and join the centres in class order.
+
+    `describe(image, **options)` gives an image's local descriptors in blocks. Several seeds give a stack of
+    dictionaries, each the same as that seed gives alone. A dictionary among the settings is kept as it is.
+    """
+    own = dict(settings)
+    dictionary, seed = own.pop("dictionary"), own.pop("seed")
+    textons, seeds = _checked_training(own.pop("textons"), seed)
+    if dictionary is not None:
+        return {"dictionary": np.asarray(dictionary)}
+    if labels.shape != (len(images),) or not len(images):
+        raise ValueError(f"labels has shape {labels.shape} for {len(images)} images; give one for each image")
+    classes, members = np.unique(labels, return_inverse=True)
+    textons = textons or max(10, -(-100 // len(classes)))
+    centres = []
+    for index in range(len(classes)):
+        chosen = np.flatnonzero(members == index).tolist()
+        blocks = (block for member in chosen for block in describe(images[member], **own))
+        sample = _sample(blocks, min(_SAMPLES_PER_TEXTON * textons, _MOST_SAMPLES))
+        if len(sample):
+            centres.append(kmeans(sample, min(textons, len(sample)), seeds))
+    if not centres:
+        raise ValueError("the training images have no regions to learn textons from; use textured images")
+    stack = np.concatenate(centres, axis=1)
+    return {"dictionary": stack if np.ndim(seed) else stack[0]}
+
+
+def _checked_training(textons: int | None, seed: Seeds) -> tuple[int | None, tuple[int, ...]]:
+    seeds = options.several("seed", seed, MAX_SEEDS)
+    count = None if textons is None else options.integer("textons", textons, 1, MAX_TEXTONS)
+    return count, tuple(options.integer("seed", one, 0, 2**64 - 1) for one in seeds)
+
+
+def _sample(blocks: Iterable[Floats], size: int) -> Floats:
+    """A uniform sample of a stream's rows, by a reservoir that holds `size` rows whatever the stream's length.
+
+    The draw is the same for every seed, so that descriptors are computed once for all of them.
+    """
+    generator = np.random.default_rng(0)
+    reservoir, seen = np.empty((0, 0), np.float32), 0
+    for block in blocks:
+        if not reservoir.size:
+            reservoir = np.empty((size, block.shape[1]), np.float32)
+        positions = np.arange(seen, seen + len(block))
+        drawn = (generator.random(len(block)) * (positions + 1)).astype(np.intp)
+        slots = np.where(positions < size, positions, drawn)
+        entering = np.flatnonzero(slots < size)[::-1]
+        taken, latest = np.unique(slots[entering], return_index=True)
+        reservoir[taken] = block[entering[latest]]
+        seen += len(block)
+    return reservoir[:seen]

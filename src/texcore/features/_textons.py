@@ -1,0 +1,98 @@
+"""Histograms of textons: MR8 local densities, dense SIFT and Harris-affine SIFT."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core.arrays import Doubles, Floats
+from texcore._core.gate import admit
+from texcore.features._dictionary import Seeds, checked_dictionaries, texton_histograms
+from texcore.transforms._dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
+from texcore.transforms._density import RADIUS, density_slopes
+from texcore.transforms._mr8 import N_CHANNELS, mr8_responses
+
+__all__ = ["dense_sift", "mr8_fractal"]
+
+_MARGIN = 25
+_BAND_ROWS = 256
+# Far above the filters' rounding noise, which would otherwise give flat areas random densities.
+_FLOOR = 1e-5
+
+
+def mr8_fractal(
+    image: ArrayLike,
+    *,
+    dictionary: ArrayLike | None = None,
+    textons: int | None = None,
+    seed: Seeds = 0,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """A unit-sum histogram of local fractal textons (Varma and Garg, 2007).
+
+    Each pixel is described by the local densities of the eight `transforms.mr8` responses: the slope of the
+    log of a response's absolute sum over a disc, against the log of the radius, from 1 to 8. It counts for
+    the nearest row of `dictionary`. Pixels within 25 of the border or of the mask's edge do not count, so the
+    smallest side is 51. The density step is reconstructed.
+
+    `Descriptor.fit` learns the dictionary by k-means from `seed`, with `textons` centres for each class: by
+    default 10, or as many as make 100 in all. Several seeds give a stack of dictionaries, and a histogram
+    for each. Compared by chi-square.
+
+    >>> mr8_fractal(np.zeros((64, 64)), dictionary=[[2] * 8, [1] * 8])  # a flat image has 1.81
+    array([1., 0.])
+    """
+    dictionaries = checked_dictionaries("mr8_fractal", dictionary, N_CHANNELS, textons, seed)
+    return texton_histograms(mr8_densities(image, mask), dictionaries)
+
+
+def dense_sift(
+    image: ArrayLike,
+    *,
+    dictionary: ArrayLike | None = None,
+    step: int = 2,
+    cell: int = 3,
+    textons: int | None = None,
+    seed: Seeds = 0,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """A unit-sum histogram of dense SIFT textons (as compared by Uhl and Wimmer).
+
+    Each of the `transforms.dense_sift` descriptors, `step` pixels apart with cells of `cell` pixels, counts
+    for the nearest row of `dictionary`. They are computed a block at a time and never all held. The smallest
+    side is 5 `cell` + 1. `textons` and `seed` steer `Descriptor.fit`, as for `mr8_fractal`. Compared by
+    chi-square.
+
+    >>> rightwards, downwards = np.tile(np.eye(8)[[0, 2]], 16) / 4
+    >>> dense_sift(np.tile(np.arange(32), (32, 1)), dictionary=[rightwards, downwards])
+    array([1., 0.])
+    """
+    dictionaries = checked_dictionaries("dense_sift", dictionary, SIFT_LENGTH, textons, seed)
+    return texton_histograms(grid_descriptors(image, mask, step=step, cell=cell), dictionaries)
+
+
+def mr8_densities(image: ArrayLike, mask: ArrayLike | None = None) -> Iterator[Floats]:
+    """The `(n, 8)` local densities of the pixels that count, a band of rows at a time."""
+    picture = admit(image, mask, grey=True)
+    side = 2 * _MARGIN + 1
+    picture.require_side(side, "mr8_fractal")
+    whole = None if picture.mask is None else whole_windows(picture.mask, side)
+    if whole is not None and not whole.any():
+        raise ValueError(f"mask= is too small for mr8_fractal: it holds no whole {side}x{side} square; widen it")
+    unused = _MARGIN - RADIUS
+    responses = mr8_responses(picture.standardised())[:, unused:-unused, unused:-unused]
+    for top in range(0, responses.shape[1] - 2 * RADIUS, _BAND_ROWS):
+        band = responses[:, top : top + _BAND_ROWS + 2 * RADIUS]
+        densities = np.empty((N_CHANNELS, band.shape[1] - 2 * RADIUS, band.shape[2] - 2 * RADIUS), np.float32)
+        for response, out in zip(band, densities, strict=True):
+            out[:] = density_slopes(np.abs(response) + _FLOOR)[RADIUS:-RADIUS, RADIUS:-RADIUS]
+        columns = densities.reshape(N_CHANNELS, -1)
+        yield (columns if whole is None else columns[:, whole[top : top + _BAND_ROWS].ravel()]).T
+
+
+def grid_descriptors(
+    image: ArrayLike, mask: ArrayLike | None = None, *, step: int, cell: int
+) -> Iterator[Floats]:
+    grid = SiftGrid(admit(image, mask, grey=True), step, cell)
+    # At 512 bytes a descriptor, two blocks together take about 32 bytes a pixel.
+    return (grid.descriptors(*block) for block in grid.blocks(grid.plane.size // 32 + 1))
