@@ -13,7 +13,7 @@ from PIL import Image, ImageFile, ImageOps
 
 from tests.images import disc, texture
 from texcore.features import lbp
-from texcore.io import image_files, read_image
+from texcore.io import image_files, read_image, read_labels
 
 SHAPE = (45, 61)
 GREY, RGB = texture(SHAPE), texture((*SHAPE, 3))
@@ -278,6 +278,28 @@ def test_threads_read_at_once(tmp_path):
         Image.fromarray(RGB + index).save(path)
     with ThreadPoolExecutor(8) as pool:
         assert_array_equal(list(pool.map(read_image, paths)), [RGB + index for index in range(40)])
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP"])
+def test_labels_are_a_colour_palettes_indices_but_a_grey_palettes_values(path, kind):
+    image = Image.fromarray(GREY % 3)
+    image.putpalette([0, 0, 0, 255, 0, 0, 0, 0, 255])
+    image.save(path, kind)
+    assert_array_equal(read_labels(path), GREY % 3, strict=True)
+    image.putpalette([9, 9, 9, 0, 0, 0, 5, 5, 5])
+    image.save(path, kind)
+    assert_array_equal(read_labels(path), np.array([9, 0, 5])[GREY % 3])
+
+
+def test_labels_keep_their_numbers_or_are_refused(path):
+    path.write_bytes(b"P2 3 1 5\n0 2 5")
+    assert read_labels(path).tolist() == [[0, 2, 5]]
+    Image.fromarray(np.dstack([GREY, GREY, GREY, ALPHA])).save(path, "PNG")
+    assert_array_equal(read_labels(path), GREY & ALPHA, strict=True)
+    for image, kind, reason in [(RGB, "PNG", "in colour"), (GREY, "JPEG", "JPEG")]:
+        Image.fromarray(image).save(path, kind)
+        with pytest.raises(ValueError, match=reason):
+            read_labels(path)
 
 
 def test_image_files(tmp_path):

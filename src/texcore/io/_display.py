@@ -42,6 +42,11 @@ def grey_if_neutral(pixels: Array) -> Array:
     return pixels
 
 
+def palette_labels(indices: Array, colours: Array) -> Array:
+    """A palette's indices, unless it is of distinct greys: PNG optimisers store masks so, in any order."""
+    return colours if colours.ndim == 2 and len(np.unique(colours)) == len(np.unique(indices)) else indices
+
+
 def split_alpha(pixels: Array) -> tuple[Array, Array | None]:
     """The colour and the alpha of grey, grey-alpha, RGB or RGBA pixels."""
     if pixels.ndim == 2 or pixels.shape[2] == 3:

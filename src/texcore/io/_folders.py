@@ -21,6 +21,7 @@ IMAGE_SUFFIXES = frozenset(
         ".webp",
     }
 )
+_ENDINGS = tuple(IMAGE_SUFFIXES)
 
 
 def image_files(folder: str | os.PathLike[str]) -> list[Path]:
@@ -28,20 +29,35 @@ def image_files(folder: str | os.PathLike[str]) -> list[Path]:
 
     Links to folders are followed. A broken link is listed, so that reading it reports the missing file.
     """
-    try:
-        return list(_walk(Path(folder), frozenset()))
-    except OSError as error:
-        raise ValueError(f"cannot list {error.filename}: {error.strerror}") from error
+    return list(map(Path, walk_images(folder)))
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
+def walk_images(folder: str | os.PathLike[str]) -> Iterator[str]:
+    """`image_files` as strings, one at a time, holding only the names in the folders that are open."""
+    return _walk(os.fspath(folder), frozenset())
+
+
+def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
+    real = os.path.realpath(folder)
     if real in ancestors:
         return
-    with os.scandir(folder) as listing:
-        entries = sorted((entry.name, entry.is_dir()) for entry in listing if not entry.name.startswith("."))
-    for name, is_folder in entries:
-        if is_folder:
-            yield from _walk(folder / name, ancestors | {real})
-        elif os.path.splitext(name)[1].lower() in IMAGE_SUFFIXES:
-            yield folder / name
+    names, folders = [], set()
+    try:
+        with os.scandir(folder) as listing:
+            for entry in listing:
+                if entry.is_dir():
+                    folders.add(entry.name)
+                elif entry.name.lower().endswith(_ENDINGS):
+                    names.append(entry.name)
+    except OSError as error:
+        raise ValueError(f"cannot list {error.filename}: {error.strerror}") from error
+    names.extend(folders)
+    names.sort()
+    prefix = os.path.join(folder, "")
+    for name in names:
+        if name.startswith("."):
+            continue
+        if name in folders:
+            yield from _walk(prefix + name, ancestors | {real})
+        else:
+            yield prefix + name

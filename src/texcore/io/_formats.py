@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal, check_size, grey_if_neutral, shown, split_alpha
+from texcore.io._display import Refusal, check_size, grey_if_neutral, palette_labels, shown, split_alpha
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
@@ -21,7 +21,7 @@ _PNG_PALETTE = 3
 _EXIF_ORIENTATION = 0x0112
 
 
-def read_png(stream: BinaryIO) -> Array:
+def read_png(stream: BinaryIO, labels: bool) -> Array:
     """Through libpng, which unlike Pillow keeps 16-bit colour and verifies the pixels' checksums."""
     import imagecodecs
 
@@ -32,38 +32,48 @@ def read_png(stream: BinaryIO) -> Array:
     stream.seek(0)
     data = stream.read()
     pixels, alpha = split_alpha(imagecodecs.png_decode(data))
-    orientation = 1
-    if _has_png_extras(data):
-        from PIL.PngImagePlugin import PngImageFile
+    if colour_type == _PNG_PALETTE:
+        pixels = grey_if_neutral(pixels)
+    if not labels and not _has_png_extras(data):
+        return shown(pixels, alpha)
+    from PIL.PngImagePlugin import PngImageFile
 
-        orientation = _orientation(_checked(PngImageFile(io.BytesIO(data))))
-    return shown(grey_if_neutral(pixels) if colour_type == _PNG_PALETTE else pixels, alpha, orientation)
+    with PngImageFile(io.BytesIO(data)) as image:
+        _check(image)
+        if labels and colour_type == _PNG_PALETTE:
+            pixels = palette_labels(np.asarray(image), pixels)
+        return shown(pixels, alpha, _orientation(image))
 
 
-def read_jpeg(stream: BinaryIO) -> Array:
+def read_jpeg(stream: BinaryIO, labels: bool) -> Array:
     from PIL.JpegImagePlugin import JpegImageFile
 
-    return read_with_pillow(JpegImageFile, stream)
+    if labels:
+        raise Refusal("JPEG compression changes the values of a mask or labels; save them as PNG")
+    return read_with_pillow(JpegImageFile, stream, labels)
 
 
-def read_bmp(stream: BinaryIO) -> Array:
+def read_bmp(stream: BinaryIO, labels: bool) -> Array:
     from PIL.BmpImagePlugin import BmpImageFile
 
-    return read_with_pillow(BmpImageFile, stream)
+    return read_with_pillow(BmpImageFile, stream, labels)
 
 
-def read_webp(stream: BinaryIO) -> Array:
+def read_webp(stream: BinaryIO, labels: bool) -> Array:
     from PIL.WebPImagePlugin import WebPImageFile
 
-    return read_with_pillow(WebPImageFile, stream)
+    return read_with_pillow(WebPImageFile, stream, labels)
 
 
-def read_with_pillow(opener: "type[ImageFile]", stream: BinaryIO) -> Array:
-    with _checked(opener(_WholeFile(stream))) as image:  # type: ignore[arg-type]
+def read_with_pillow(opener: "type[ImageFile]", stream: BinaryIO, labels: bool) -> Array:
+    with opener(_WholeFile(stream)) as image:  # type: ignore[arg-type]
+        _check(image)
         mode = {"1": "L", "P": "RGB", "CMYK": "RGB"}.get(image.mode)
         pixels, alpha = split_alpha(np.asarray(image.convert(mode) if mode else image))
         if image.mode == "P" or image.format == "WEBP":
             pixels = grey_if_neutral(pixels)
+        if labels and image.mode == "P":
+            pixels = palette_labels(np.asarray(image), pixels)
         return shown(pixels, alpha, _orientation(image))
 
 
@@ -91,11 +101,10 @@ def _has_png_extras(data: bytes) -> bool:
     return False
 
 
-def _checked(image: "ImageFile") -> "ImageFile":
+def _check(image: "ImageFile") -> None:
     check_size(image.height, image.width)
     if (frames := getattr(image, "n_frames", 1)) > 1:
         raise Refusal(f"it is an animation of {frames} frames; save each frame as a file")
-    return image
 
 
 def _orientation(image: "ImageFile") -> int:

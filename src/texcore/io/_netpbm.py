@@ -16,13 +16,13 @@ _HEADER = re.compile(rb"P([2356])" + 3 * _NUMBER + rb"\s")
 _LONGEST_HEADER = 2**16
 
 
-def read_netpbm(stream: BinaryIO) -> Array:
+def read_netpbm(stream: BinaryIO, labels: bool) -> Array:
     head = stream.read(_LONGEST_HEADER)
     if head.startswith((b"P1", b"P4")):
         from PIL.PpmImagePlugin import PpmImageFile
 
         stream.seek(0)
-        return read_with_pillow(PpmImageFile, stream)
+        return read_with_pillow(PpmImageFile, stream, labels)
     header = _HEADER.match(head)
     if header is None or not 0 < int(header[4]) < 2**16:
         raise Refusal("it is damaged: its header does not give a width, a height and a largest value")
@@ -42,4 +42,4 @@ def read_netpbm(stream: BinaryIO) -> Array:
     if white != 255 and samples.max() > white:
         raise Refusal(f"it is damaged: it holds values over its stated largest, {white}")
     pixels = samples.astype(dtype).reshape(shape)
-    return shown(stretched(pixels, white) if white < 255 else pixels)
+    return shown(stretched(pixels, white) if white < 255 and not labels else pixels)

@@ -4,9 +4,11 @@ import os
 import stat
 from typing import BinaryIO
 
+import numpy as np
+
 from texcore._core import options
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal
+from texcore.io._display import Refusal, grey_if_neutral
 from texcore.io._formats import read_bmp, read_jpeg, read_png, read_webp
 from texcore.io._netpbm import read_netpbm
 from texcore.io._quiet import decoder_logs
@@ -29,14 +31,29 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Arra
     A TIFF of several pages is refused unless `page` picks one, counting from 0. So is a file of more than
     `MAX_PIXELS` (2^30) pixels, before it is decoded. Every failure is a ValueError that names the file.
     """
-    name = os.fspath(path)
-    if page is not None:
-        page = options.integer("page", page, 0, 2**31)
+    return _read(os.fspath(path), None if page is None else options.integer("page", page, 0, 2**31), False)
+
+
+def read_labels(path: str | os.PathLike[str]) -> Array:
+    """Read a mask or a label image as an `(H, W)` array of the numbers that it stores.
+
+    It differs from `read_image` in that a palette of colours gives its indices, a PGM is not stretched to
+    255, and transparent pixels are 0. Other colour files are refused, as is JPEG, which invents values.
+    """
+    labels = grey_if_neutral(np.ma.filled(_read(os.fspath(path), None, True), 0))
+    if labels.ndim == 3:
+        raise ValueError(
+            f"cannot read {os.fspath(path)} as a mask or labels: it is in colour; save it as grey"
+        )
+    return labels
+
+
+def _read(name: str, page: int | None, labels: bool) -> Array:
     try:
         if not stat.S_ISREG(os.stat(name).st_mode):
             raise Refusal("it is not a file; give the path of one image")
         with open(name, "rb") as stream, decoder_logs:
-            return _decode(stream, page)
+            return _decode(stream, page, labels)
     except Refusal as refusal:
         raise ValueError(f"cannot read {name}: {refusal}") from None
     except MemoryError as error:
@@ -46,15 +63,15 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Arra
         raise ValueError(f"cannot read {name}: {reason}") from error
 
 
-def _decode(stream: BinaryIO, page: int | None) -> Array:
+def _decode(stream: BinaryIO, page: int | None, labels: bool) -> Array:
     magic = stream.read(2)
     stream.seek(0)
     if magic in _TIFF:
-        return read_tiff(stream, page)
+        return read_tiff(stream, page, labels)
     if magic not in _ONE_PAGE:
         raise Refusal(
             "it is not a PNG, JPEG, TIFF, BMP, PBM/PGM/PPM or WebP image" if magic else "it is empty"
         )
     if page:
         raise Refusal(f"page={page} is for TIFF files; leave it out")
-    return _ONE_PAGE[magic](stream)
+    return _ONE_PAGE[magic](stream, labels)

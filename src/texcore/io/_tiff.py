@@ -7,7 +7,7 @@ import numpy as np
 
 from texcore._core.arrays import Array
 from texcore._core.gate import MAX_CHANNELS, MAX_PIXELS
-from texcore.io._display import Refusal, check_size, grey_if_neutral, shown, stretched
+from texcore.io._display import Refusal, check_size, grey_if_neutral, palette_labels, shown, stretched
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
 _PREMULTIPLIED_ALPHA, _ALPHA = 1, 2
@@ -15,7 +15,7 @@ _JPEG = (6, 7, 33007, 34892)
 _MOST_SAMPLES = 4 * MAX_PIXELS
 
 
-def read_tiff(stream: BinaryIO, page: int | None) -> Array:
+def read_tiff(stream: BinaryIO, page: int | None, labels: bool) -> Array:
     import tifffile
 
     with tifffile.TiffFile(stream, _multifile=False) as tiff:
@@ -23,16 +23,16 @@ def read_tiff(stream: BinaryIO, page: int | None) -> Array:
         if page is not None:
             if page >= len(pages):
                 raise Refusal(f"page={page} is out of range; use 0 to {len(pages) - 1}")
-            return _picture(pages[page])
+            return _picture(pages[page], labels)
         first = pages[0]
         # ImageJ describes a long stack with one page, and microscopes give each channel a page.
         series = tiff.series[0] if first.is_imagej or first.is_ome or first.is_shaped else first
         count = max(len(pages), series.size // max(first.size, 1))
         if count == 1:
-            return _picture(first)
+            return _picture(first, labels)
         if series.axes == "CYX" and series.shape[0] == len(pages) <= MAX_CHANNELS:
             _check_samples(series.shape)
-            return np.dstack([_picture(channel) for channel in pages])
+            return np.dstack([_picture(channel, labels) for channel in pages])
         raise Refusal(
             f"it has {count} pages; save each as a file, or pick one with texcore.io.read_image(path, page=0)"
         )
@@ -53,7 +53,7 @@ def _check_samples(shape: tuple[int, ...]) -> None:
         raise Refusal(f"its shape {shape} is over the limit of {_MOST_SAMPLES:,} values; cut it into tiles")
 
 
-def _picture(page: Any) -> Array:
+def _picture(page: Any, labels: bool) -> Array:
     samples = _samples(page)
     extras = page.extrasamples
     kinds = [0] * (samples.shape[2] - len(extras)) + list(extras)
@@ -66,6 +66,8 @@ def _picture(page: Any) -> Array:
             gain = white / np.where(alpha, alpha, white)[..., None]
             samples = _like(samples * gain, samples, white)
     pixels = _colours(samples, page, white)
+    if labels and page.photometric == _PALETTE:
+        pixels = palette_labels(samples[..., 0], pixels)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     return shown(pixels, alpha, page.tags.valueof("Orientation", 1))
