@@ -1,0 +1,140 @@
+"""The Dataset type."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core.arrays import Array
+from texcore.batch import Images, Source
+from texcore.datasets._lazy import LazyImages
+from texcore.datasets._values import Value, as_column, as_value, distinct, listing
+
+
+@dataclass(frozen=True)
+class ScalePlan:
+    """A database's customary scale experiment: the training scale, test scales and, if not all, classes."""
+
+    train: Value
+    tests: tuple[Value, ...]
+    classes: tuple[str, ...] | None = None
+
+
+class Dataset:
+    """Images with a label each, and any columns of conditions. Files are read when they are indexed.
+
+    Protocols understand the conditions `scale`, `viewpoint`, `illumination`, `condition` (viewpoint and light
+    as one value) and `group` (a specimen or source photograph, which is never on both sides of a test).
+
+    >>> data = Dataset([np.eye(8)] * 4, ["oak", "oak", "ash", "ash"], {"scale": [1, 2, 1, 2]})
+    >>> data.classes, len(data.subset(scale=2)), data.images[0].shape
+    (['ash', 'oak'], 2, (8, 8))
+    """
+
+    def __init__(
+        self,
+        images: Iterable[Source],
+        labels: ArrayLike,
+        conditions: Mapping[str, Iterable[Any]] | None = None,
+        *,
+        name: str = "images",
+        synthetic: bool = False,
+        plan: ScalePlan | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        #: The file of each image, or None where the images are arrays.
+        self.paths: list[Path] | None = None
+        if not isinstance(images, LazyImages):
+            images, self.paths = _lazy(images)
+        self.images: LazyImages = images
+        self.labels: Array = np.asarray(labels).astype(str)
+        self.conditions = {key: _column(key, cells) for key, cells in (conditions or {}).items()}
+        self.name, self.synthetic, self.plan, self.notes = name, synthetic, plan, tuple(notes)
+        for key, column in {"labels": self.labels, **self.conditions}.items():
+            if column.shape != (len(self.images),):
+                raise ValueError(f"{key} has shape {column.shape}; give one for each of {len(self)} images")
+        if not len(self):
+            raise ValueError(f"{name} has no images")
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __repr__(self) -> str:
+        conditions = f"; {listing(self.conditions)}" if self.conditions else ""
+        return f"<Dataset {self.name!r}: {len(self)} images, {len(self.classes)} classes{conditions}>"
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels, once each, in alphabetical order."""
+        return [str(label) for label in np.unique(self.labels)]
+
+    def column(self, name: str) -> Array:
+        """A condition's value for each image; `"label"` gives the labels. Letter case is ignored."""
+        columns = {"label": self.labels} | {key.casefold(): cells for key, cells in self.conditions.items()}
+        if name.casefold() not in columns:
+            raise ValueError(
+                f"{self.name} has no {name!r} column, only {listing(columns)}; a manifest can supply one"
+            )
+        return columns[name.casefold()]
+
+    def values(self, name: str) -> list[Value]:
+        """A condition's values, once each, in ascending order."""
+        return distinct(self.column(name))
+
+    def matches(self, conditions: Mapping[str, Any]) -> Array:
+        """Which images have, in every named column, the given value or one of the given values."""
+        chosen = np.ones(len(self), bool)
+        for name, wanted in conditions.items():
+            several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+            values = [self.value(name, value) for value in (wanted if several else [wanted])]
+            chosen &= np.isin(self.column(name), values)
+        return chosen
+
+    def value(self, name: str, wanted: Any) -> Value:
+        """`wanted` as a column spells it, so that `"6"` finds the scale 6."""
+        known = self.values(name)
+        for spelling in (wanted, str(wanted), as_value(wanted), str(as_value(wanted))):
+            if spelling in known:
+                return known[known.index(spelling)]
+        raise ValueError(f"{self.name} has no image with {name}={wanted}; it has {listing(known)}")
+
+    def subset(self, classes: Iterable[str] | None = None, **conditions: Any) -> "Dataset":
+        """The images of some classes and conditions, as in `subset(["linen", "cotton"], scale=[6, 2])`."""
+        wanted = conditions if classes is None else {"label": classes, **conditions}
+        chosen = self.matches(wanted)
+        if not chosen.any():
+            raise ValueError(f"{self.name} has no image that meets all of {wanted}")
+        return self.take(np.flatnonzero(chosen))
+
+    def take(self, indices: ArrayLike) -> "Dataset":
+        """The images at these indices, or where a boolean array is true."""
+        rows = np.arange(len(self))[np.asarray(indices)]
+        part = Dataset(
+            self.images[rows],
+            self.labels[rows],
+            name=self.name,
+            synthetic=self.synthetic,
+            plan=self.plan,
+            notes=self.notes,
+        )
+        part.conditions = {key: column[rows] for key, column in self.conditions.items()}
+        part.paths = self.paths and [self.paths[row] for row in rows]
+        return part
+
+
+def _column(name: str, cells: Iterable[Any]) -> Array:
+    # Groups are names: "1.1" and "1.10" are two specimens.
+    return np.array([str(cell) for cell in cells]) if name == "group" else as_column(cells)
+
+
+def _lazy(given: Iterable[Source]) -> tuple[LazyImages, list[Path] | None]:
+    sources: Sequence[Source] = given if isinstance(given, (str, np.ndarray)) else list(given)  # type: ignore[assignment]
+    images = Images(sources)
+    paths = [Path(source) for source in sources if isinstance(source, (str, os.PathLike))]
+    if len(paths) == len(images):
+        return LazyImages.of(images, [str(path) for path in paths]), paths
+    return LazyImages.of(images, [f"image {index}" for index in range(len(images))]), None

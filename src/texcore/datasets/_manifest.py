@@ -1,0 +1,153 @@
+"""CSV manifests: a row for each image, with its path, its label and its conditions."""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from texcore.datasets._values import as_value
+
+MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+
+_SEPARATORS = ",;\t|"
+_PATH_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image")
+_LABEL_HEADINGS = ("label", "class", "category")
+# A blank in these columns would silently change which images a protocol compares.
+_NEVER_BLANK = ("label", "scale", "viewpoint", "illumination", "condition", "group")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+_Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A manifest's files, its labels if it has that column, and its other columns by lower-case heading."""
+
+    paths: list[Path]
+    labels: list[str] | None
+    columns: dict[str, list[str]]
+
+
+def read_manifest(path: str | os.PathLike[str]) -> Manifest:
+    """Read a UTF-8 table with a `path` column, whose entries are relative to the manifest's folder.
+
+    Commas, semicolons, tabs and bars all separate. Rows above the headings, blank rows, spaces around cells
+    and the headings' letter case are ignored. Every file must exist, and be listed once.
+    """
+    file = Path(path)
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{file} is not UTF-8 text; save the manifest as 'CSV UTF-8'") from None
+    try:
+        lines, columns = _read_columns(text)
+        paths = _existing_files(file.parent, lines, columns.pop("path"))
+        for heading, cells in columns.items():
+            columns[heading] = _clean(heading, lines, cells)
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{file}: {error}") from None
+    return Manifest(paths, columns.pop("label", None), columns)
+
+
+def _rows(text: str, separator: str) -> Iterator[_Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if any(stripped := [cell.strip() for cell in cells]):
+            yield reader.line_num, stripped
+
+
+def _headings(cells: list[str]) -> list[str]:
+    """Lower-case headings, in which the best candidates for the two main columns are "path" and "label"."""
+    headings = [cell.casefold() for cell in cells]
+    bare = [re.sub(r"[\W_]", "", heading) for heading in headings]
+    for synonyms in (_PATH_HEADINGS, _LABEL_HEADINGS):
+        if found := [bare.index(name) for name in synonyms if name in bare]:
+            headings[found[0]] = synonyms[0]
+    return headings
+
+
+def _find_headings(text: str) -> tuple[list[str], Iterator[_Row]]:
+    """The heading row, and the rows below it. The right separator is the one that gives most headings."""
+    found = []
+    for separator in _SEPARATORS:
+        rows = _rows(text, separator)
+        candidates = (headings for _, cells in rows if "path" in (headings := _headings(cells)))
+        if first := next(candidates, None):
+            found.append((first, rows))
+    if not found:
+        raise ValueError("no row has a 'path' heading; start the manifest with a row such as path,label")
+    return max(found, key=lambda candidate: len(candidate[0]))
+
+
+def _read_columns(text: str) -> tuple[list[int], dict[str, list[str]]]:
+    headings, rows = _find_headings(text)
+    columns: dict[str, list[str]] = {heading: [] for heading in headings if heading}
+    for heading in columns:
+        if headings.count(heading) > 1:
+            raise ValueError(f"two columns are headed {heading!r}; rename one")
+    lines = []
+    for line, cells in rows:
+        if _headings(cells) == headings:
+            continue
+        if any(cells[len(headings) :]):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells under {len(headings)} headings; "
+                "put quotes around a cell that holds the separator"
+            )
+        lines.append(line)
+        for heading, cell in zip(headings, cells + [""] * len(headings), strict=False):
+            if heading:
+                columns[heading].append(cell)
+    if not lines:
+        raise ValueError("there are no rows below the headings")
+    return lines, {heading: cells for heading, cells in columns.items() if any(cells) or heading == "path"}
+
+
+def _existing_files(folder: Path, lines: list[int], cells: list[str]) -> list[Path]:
+    paths = [folder / cell.replace("\\", "/") for cell in cells]
+    first_line: dict[str, int] = {}
+    for line, cell, path in zip(lines, cells, paths, strict=True):
+        if not cell:
+            raise ValueError(f"line {line} has no path; fill it in or delete the row")
+        if not os.path.isfile(path):
+            raise ValueError(f"line {line} lists {cell!r}, but there is no file {path}")
+        if (earlier := first_line.setdefault(os.path.realpath(path), line)) != line:
+            raise ValueError(f"lines {earlier} and {line} both list {cell!r}; keep one")
+    return paths
+
+
+def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
+    cells = [unicodedata.normalize("NFC", cell) for cell in cells]
+    if heading in _NEVER_BLANK:
+        spellings: dict[str, tuple[int, str]] = {}
+        for line, cell in zip(lines, cells, strict=True):
+            if not cell:
+                raise ValueError(f"line {line} has no {heading}; fill it in or delete the row")
+            earlier, spelling = spellings.setdefault(" ".join(cell.casefold().split()), (line, cell))
+            if spelling != cell:
+                raise ValueError(
+                    f"line {earlier} has the {heading} {spelling!r} and line {line} {cell!r}; "
+                    "spell them alike, or give them names that differ by more than case and spaces"
+                )
+    return cells if heading in ("label", "group") else _with_decimal_points(heading, lines, cells)
+
+
+def _with_decimal_points(heading: str, lines: list[int], cells: list[str]) -> list[str]:
+    """A column of numbers with its decimal commas as points; any other column as it is."""
+    pointed = [cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell for cell in cells]
+    if any(isinstance(as_value(cell), str) for cell in pointed):
+        return cells
+    commas = [(line, cell) for line, cell in zip(lines, cells, strict=True) if "," in cell]
+    if commas and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in commas):
+        if heading != "scale":
+            return cells
+        line, cell = commas[0]
+        raise ValueError(
+            f"line {line} has the scale {cell!r}; write {cell.replace(',', '.')} or {cell.replace(',', '')}"
+        )
+    return pointed

@@ -1,0 +1,114 @@
+"""Synthetic copies of a data set's photographs: rescaled, or changed in one way at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from texcore._core import options
+from texcore._core.arrays import Array
+from texcore.datasets import _changes
+from texcore.datasets._dataset import Dataset, ScalePlan
+from texcore.datasets._lazy import MEMORY_BUDGET, LazyImages, Memory
+
+FACTORS = tuple(percent / 100 for percent in range(100, 45, -5))
+UNCHANGED = "none"
+SWEEP = {
+    "zoom": (0.71, 1.41, 2),
+    "rotation": (15, 45, 90),
+    "gain": (0.5, 1.5),
+    "gamma": (0.5, 2),
+    "cast": (-0.25, 0.25),
+    "blur": (1, 2),
+    "noise": (0.1, 0.3),
+}
+# The central square that stays inside the picture at any angle, and at the smallest zoom.
+_WINDOW = 0.7
+
+
+def rescaled(data: Dataset, factors: Iterable[float] = FACTORS) -> Dataset:
+    """Every photograph scaled down by each factor, and cropped at its centre to one size.
+
+    This is Vácha and Haindl's preparation. The size is the largest that the smallest photograph fills at the
+    smallest factor. The factor becomes the `scale` column, and a photograph's copies share a `group`.
+    """
+    scales = sorted({options.number("factors", factor, 0.01, 1) for factor in factors}, reverse=True)
+    if not scales:
+        raise ValueError("factors is empty; give some from 0.01 to 1")
+    if "scale" in data.conditions and len(data.values("scale")) > 1:
+        raise ValueError(
+            f"{data.name} has several scales of its own; rescale one, as in --where scale={data.values('scale')[0]}"
+        )
+    read = Memory(data.images.__getitem__, MEMORY_BUDGET // 2)
+    height, width = np.min([_changes.checked(read(i), data, i).shape[:2] for i in range(len(data))], axis=0)
+    shape = max(int(height * scales[-1]), 1), max(int(width * scales[-1]), 1)
+    copies = _copies(
+        data,
+        lambda source, variant: _changes.zoomed(read(source), scales[variant], shape),
+        [f"at {scale:.0%}" for scale in scales],
+        {"scale": scales},
+        f"Synthetic scales: each photograph is scaled down and cropped to {shape[1]}x{shape[0]}.",
+    )
+    ordered = copies.values("scale")[::-1]
+    copies.plan = ScalePlan(ordered[0], tuple(ordered))
+    return copies
+
+
+def altered(
+    data: Dataset, changes: Iterable[str] | None = None, *, side: int = 512, seed: int = 0
+) -> Dataset:
+    """The centre of every photograph, unchanged and under each change of the sweep.
+
+    The columns `change` and `amount` say what was done; a photograph's copies share a `group`. All copies are
+    squares of 70% of the photograph's shorter side, or of `side` pixels if that is less. Grey photographs get
+    no colour cast.
+    """
+    side = options.integer("side", side, 8, 2**15)
+    seed = options.integer("seed", seed, 0, 2**32)
+    read = Memory(data.images.__getitem__, MEMORY_BUDGET // 2)
+    is_colour = np.atleast_3d(read(0)).shape[2] >= 3
+    if changes is None:
+        changes = [change for change in SWEEP if is_colour or change != "cast"]
+    names = [changes] if isinstance(changes, str) else list(dict.fromkeys(changes))
+    if "cast" in names and not is_colour:
+        raise ValueError(f"{data.name} is grey, so it cannot take a colour cast; leave 'cast' out of changes")
+    variants = [(UNCHANGED, 0.0)]
+    variants += [(name, amount) for name in names for amount in SWEEP[options.choice("changes", name, SWEEP)]]
+
+    def make(source: int, variant: int) -> Array:
+        image = _changes.checked(read(source), data, source)
+        window = max(min(side, int(_WINDOW * min(image.shape[:2]))), 1)
+        return _changes.changed(image, *variants[variant], window, np.random.default_rng([seed, source]))
+
+    return _copies(
+        data,
+        make,
+        ["unchanged" if name == UNCHANGED else f"{name} {amount:g}" for name, amount in variants],
+        {"change": [name for name, _ in variants], "amount": [amount for _, amount in variants]},
+        "Synthetic changes: a real change of distance or lamp also alters focus, shadows and highlights.",
+    )
+
+
+def _copies(
+    data: Dataset,
+    make: Callable[[int, int], Array],
+    captions: Sequence[str],
+    columns: dict[str, Sequence[Any]],
+    note: str,
+) -> Dataset:
+    """One copy of each photograph for each caption. `columns` describe the copies of one photograph."""
+    count = len(captions)
+    sources = np.repeat(np.arange(len(data)), count)
+    names = [f"{name}, {caption}" for name in data.images.names for caption in captions]
+    conditions: dict[str, Any] = {key: column[sources] for key, column in data.conditions.items()}
+    conditions |= {key: list(cells) * len(data) for key, cells in columns.items()}
+    conditions["photograph"] = sources
+    conditions.setdefault("group", sources)
+    return Dataset(
+        LazyImages(lambda index: make(*divmod(index, count)), len(names), names),
+        data.labels[sources],
+        conditions,
+        name=data.name,
+        synthetic=True,
+        notes=(*data.notes, note),
+    )
