@@ -1,0 +1,262 @@
+"""Vácha and Haindl's experiment: a few random training images a class, tested at every scale."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from texcore._core import options
+from texcore._core.arrays import Array, Doubles
+from texcore.datasets import Dataset, load, rescaled
+from texcore.datasets._values import Value
+from texcore.evaluation._classify import Outcome
+from texcore.evaluation._design import Design, Scales, choose_scales, require_classes
+from texcore.evaluation._draws import Lookup, Tally, draw, most_shots, run_draws
+from texcore.evaluation._features import Extractor, FeatureCache, Progress, extractors
+from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._result import Classification, Record
+from texcore.evaluation._scale import Data
+from texcore.evaluation._table import Table, figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHOTS = (1, 2, 3, 4, 5, 6)
+SPREADS = ("training", "collection")
+MAX_SHOTS = 100
+MAX_DRAWS = 100_000
+
+
+def few_shot(
+    data: Data,
+    descriptors: Descriptors = None,
+    *,
+    shots: int | Iterable[int] | None = None,
+    draws: int = 1000,
+    train_scale: Value | None = None,
+    test_scales: Iterable[Value] | None = None,
+    rescale: bool | None = None,
+    spreads: str = "training",
+    matrix: bool = True,
+    dictionary_draws: int = 3,
+    seed: int = 0,
+    cache: FeatureCache | None = None,
+    progress: Progress | None = None,
+) -> "FewShotResult":
+    """1-NN from `shots` random training images a class, over many draws (Vácha and Haindl, Tables 2 and 3).
+
+    Data with one scale or none is first `rescaled` from 100% to 50%, unless `rescale=False`. Training images
+    come from one scale. No image of a drawn one's view, group or source photograph is tested. `shots` are
+    1 to 6 by default, or as many of those as the smallest class allows. `matrix` repeats the fewest shots
+    from every test scale.
+
+    Feature spreads are fitted on each draw's training images; `spreads="collection"` fits them on all
+    images, test images included, as the paper does. A descriptor that learns a dictionary must learn it and
+    extract again for each draw, so it gets only the first `dictionary_draws`.
+
+    >>> data = load("demo").subset(["brick", "cord", "sand"])
+    >>> few_shot(data, "lbp", shots=[1, 3], draws=20).by_shots.shape
+    (1, 2, 5)
+    """
+    draws = options.integer("draws", draws, 1, MAX_DRAWS)
+    dictionary_draws = min(options.integer("dictionary_draws", dictionary_draws, 1, MAX_DRAWS), draws)
+    spreads = options.choice("spreads", spreads, SPREADS)
+    seed = options.integer("seed", seed, 0, 2**32)
+    scales = choose_scales(_with_scales(load(data), rescale), train_scale, test_scales)
+    design = Design(scales.data)
+    rows, notes = candidates(descriptors, scales.data, one_seed=True)
+    counts = _shots(design, scales.at(scales.train), shots, notes)
+    plan = {scales.train: counts}
+    plan |= {
+        scale: _shots(design, scales.at(scale), counts[0], [])
+        for scale in scales.tests
+        if matrix and scale not in plan
+    }
+    chosen = {scale: draw(design, scales.at(scale), max(plan[scale]), draws, seed) for scale in plan}
+    outcomes, by_shots, squares = [], [], []
+    for extractor in extractors(scales.data, rows, cache, progress):
+        n_draws = dictionary_draws if extractor.candidate.learns_features else draws
+        drawn = {scale: images[:n_draws] for scale, images in chosen.items()}
+        tallies = _tallies(extractor, design, scales, plan, drawn, spreads == "collection")
+        first = tallies[scales.train][0]
+        tested = np.flatnonzero(first.counts.any(axis=1))
+        outcomes.append(Outcome.of(extractor, design, tested, first.counts[tested], first.rivals[tested]))
+        by_shots.append(np.array([tally.accuracy for tally in tallies[scales.train]]))
+        if matrix:
+            squares.append([np.nanmean(tallies[scale][0].accuracy, axis=0) for scale in scales.tests])
+    if learners := [row.label for row in rows if row.learns_features]:
+        notes.append(f"Only {dictionary_draws} draws, each with its own dictionary: {'; '.join(learners)}.")
+    if spreads == "collection":
+        notes.append(
+            "Feature spreads were fitted on the whole collection, test images included, as in the paper."
+        )
+    settings = {"train_scale": scales.train, "test_scales": scales.tests, "shots": counts}
+    return FewShotResult(
+        design,
+        settings | {"draws": draws, "spreads": spreads, "seed": seed},
+        [*design.notes, *notes],
+        outcomes,
+        scales.tests,
+        np.array([np.nanmean(accuracy[0], axis=0) for accuracy in by_shots]),
+        np.array(squares) if matrix else None,
+        by_shots,
+    )
+
+
+def _with_scales(data: Dataset, rescale: bool | None) -> Dataset:
+    require_classes(data)
+    labelled = "scale" in data.conditions
+    if options.flag(
+        "rescale", not (labelled and len(data.values("scale")) > 1) if rescale is None else rescale
+    ):
+        return rescaled(data)
+    if labelled:
+        return data
+    whole = data.take(np.arange(len(data)))
+    whole.conditions["scale"] = np.ones(len(data), int)
+    return whole
+
+
+def _shots(design: Design, pool: Array, given: int | Iterable[int] | None, notes: list[str]) -> list[int]:
+    limits = most_shots(design, pool)
+    if given is None:
+        counts = [count for count in SHOTS if count <= max(limits.min(), 1)]
+        if len(counts) < len(SHOTS):
+            notes.append(
+                f"Class {design.data.classes[limits.argmin()]!r} allows only {counts[-1]} training image(s)."
+            )
+    else:
+        counts = sorted(
+            {
+                options.integer("shots", count, 1, MAX_SHOTS)
+                for count in options.several("shots", given, MAX_SHOTS)
+            }
+        )
+    if counts[-1] > limits.min():
+        raise ValueError(design.too_few(int(limits.argmin()), counts[-1]))
+    return counts
+
+
+def _tallies(
+    extractor: Extractor,
+    design: Design,
+    scales: Scales,
+    plan: dict[Value, list[int]],
+    drawn: dict[Value, Array],
+    collection: bool,
+) -> dict[Value, list[Tally]]:
+    """A tally for each training scale and number of shots in the plan."""
+    levels = np.full(len(scales.data), -1)
+    for level, scale in enumerate(scales.tests):
+        levels[scales.at(scale)] = level
+    share = 1 / sum(map(len, plan.values()))
+    if not extractor.candidate.learns_features:
+        share /= 2
+        with extractor.step(0.5):
+            extractor.features(np.arange(len(levels)), levels[:0])
+    tallies: dict[Value, list[Tally]] = {}
+    for scale, counts in plan.items():
+        table = Lookup(extractor, scales.at(scale), collection)
+        for count in counts:
+            with extractor.step(share):
+                trainings = drawn[scale][:, :count].reshape(len(drawn[scale]), -1)
+                tally = run_draws(extractor, design, trainings, levels, table)
+            if np.isnan(tally.accuracy).all(axis=0).any():
+                raise ValueError(
+                    f"with {count} training image(s) a class, a test scale has no image left outside their "
+                    "groups and views; use fewer shots, or other test scales"
+                )
+            tallies.setdefault(scale, []).append(tally)
+    return tallies
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FewShotResult(Classification):
+    """Accuracy by number of training images and test scale.
+
+    `accuracy`, the matrix, the ranking and the confusions are those of the fewest training images.
+    """
+
+    protocol = "few-shot"
+    axis = "Test scale"
+    #: For each descriptor, accuracy by shots, draw and test scale.
+    per_draw: Sequence[Doubles]
+
+    @property
+    def shots(self) -> list[int]:
+        return list(self.settings["shots"])
+
+    @property
+    def by_shots(self) -> Doubles:
+        """Mean accuracy by descriptor, shots and test scale."""
+        return np.array([np.nanmean(accuracy, axis=1) for accuracy in self.per_draw])
+
+    def records(self) -> list[Record]:
+        return [
+            {
+                "descriptor": name,
+                "shots": count,
+                "train_scale": self.settings["train_scale"],
+                "test_scale": scale,
+            }
+            | _statistics(draws[:, level])
+            for name, accuracy in zip(self.descriptors, self.per_draw, strict=True)
+            for count, draws in zip(self.shots, accuracy, strict=True)
+            for level, scale in enumerate(self.levels)
+        ]
+
+    def summary(self) -> list[Record]:
+        """The mean and deviation, over the draws, of the accuracy averaged over all test scales."""
+        return [
+            {"descriptor": name, "shots": count}
+            | _statistics(np.ma.masked_invalid(draws).mean(axis=1).filled(np.nan))
+            for name, accuracy in zip(self.descriptors, self.per_draw, strict=True)
+            for count, draws in zip(self.shots, accuracy, strict=True)
+        ]
+
+    def tables(self) -> list[Table]:
+        cells = iter(f"{row['accuracy']:.1f} ±{row['deviation']:.1f}" for row in self.summary())
+        main = Table(
+            "Accuracy (%) over all test scales, by training images a class",
+            ["Descriptor", "Features", *map(str, self.shots)],
+            [
+                [outcome.descriptor, str(outcome.length), *(next(cells) for _ in self.shots)]
+                for outcome in self.outcomes
+            ],
+            f"1-NN; mean ± deviation over {self.settings['draws']} draws from scale {self.settings['train_scale']}.",
+        )
+        by_scale = [
+            Table(
+                f"Accuracy (%) at each test scale, from {count} training image(s) a class",
+                ["Descriptor", *map(str, self.levels)],
+                [[name, *map(figure, row)] for name, row in zip(self.descriptors, accuracy, strict=True)],
+                detail=count != self.shots[0],
+            )
+            for count, accuracy in zip(self.shots, self.by_shots.swapaxes(0, 1), strict=True)
+            if len(self.levels) > 1
+        ]
+        return [
+            main,
+            *by_scale,
+            self.ranking_table(f", from {self.shots[0]} training image(s) a class"),
+            *self.matrix_tables(),
+        ]
+
+    def plot(self) -> "Figure":
+        """Accuracy against scale, for the fewest and the most training images."""
+        from texcore import plots
+
+        panels = [
+            plots.Panel(self.axis, self.levels, self.by_shots[:, index], f"{self.shots[index]} a class")
+            for index in sorted({0, len(self.shots) - 1})
+        ]
+        return plots.curves(panels, self.descriptors, title=self.heading)
+
+    def to_dict(self) -> Record:
+        return super().to_dict() | {"summary": self.summary()}
+
+
+def _statistics(accuracies: Doubles) -> Record:
+    scored = accuracies[~np.isnan(accuracies)]
+    return {"accuracy": float(scored.mean()), "deviation": float(scored.std()), "draws": len(scored)}

@@ -1,0 +1,110 @@
+"""Training under one fixed condition, and scoring by the values of another."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from texcore.datasets import load
+from texcore.datasets._values import Value, distinct
+from texcore.evaluation._classify import classify
+from texcore.evaluation._design import Design, choose_scales
+from texcore.evaluation._features import FeatureCache, Progress, extractors
+from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._result import Classification, Record
+from texcore.evaluation._scale import Data
+from texcore.evaluation._table import Table, figure
+
+
+def fixed_condition(
+    data: Data,
+    descriptors: Descriptors = None,
+    *,
+    train_where: Mapping[str, Any],
+    score_by: str | None = None,
+    train_scale: Value | None = None,
+    test_scales: Iterable[Value] | None = None,
+    cache: FeatureCache | None = None,
+    progress: Progress | None = None,
+) -> "FixedResult":
+    """1-NN from the images that meet `train_where`, scored on the others (Vácha and Haindl, Table 4).
+
+    Accuracy is given for each value of the column `score_by`, by default the first in `train_where`. Where
+    the data has scales, both sides stay at the training scale, unless `test_scales` are given or the score is
+    by scale.
+
+    >>> data = load("demo").subset(["brick", "cord", "sand"])
+    >>> fixed_condition(data, "lbp", train_where={"illumination": "frontal"}).levels
+    ['side', 'top']
+    """
+    if not isinstance(train_where, Mapping) or not train_where:
+        raise TypeError(f"train_where={train_where!r} must name a column and a value, as in {{'tilt': 0}}")
+    data, wanted = load(data), {name.casefold(): value for name, value in train_where.items()}
+    score_by = score_by.casefold() if score_by else next(iter(wanted))
+    data.column(score_by)
+    testable = np.ones(len(data), bool)
+    if "scale" in wanted and (train_scale is not None or test_scales is not None):
+        raise ValueError("train_where names the scale already; leave out train_scale and test_scales")
+    if "scale" not in wanted and (
+        "scale" in data.conditions or train_scale is not None or test_scales is not None
+    ):
+        scales = choose_scales(data, train_scale, test_scales)
+        if test_scales is None and score_by != "scale":
+            scales = choose_scales(data, scales.train, [scales.train])
+        data, wanted["scale"] = scales.data, scales.train
+        testable = data.matches({"scale": scales.tests})
+    design, trains = Design(data), data.matches(wanted)
+    condition = ", ".join(
+        f"{name}={'+'.join(map(str, distinct(data.column(name)[trains])))}" for name in wanted
+    )
+    if untrained := sorted(set(data.classes) - set(data.labels[trains])):
+        raise ValueError(
+            f"class {untrained[0]!r} has no image that meets {wanted}; choose another condition, or leave the class out"
+        )
+    rows, notes = candidates(descriptors, data)
+    training, others = np.flatnonzero(trains), np.flatnonzero(testable & ~trains)
+    queries = others[design.has_reference(others, training)]
+    if not len(queries):
+        raise ValueError(f"no image is left to test outside the groups and views of those with {condition}")
+    if len(queries) < len(others):
+        notes.append(
+            f"{len(others) - len(queries)} image(s) were not tested, being related to all their class's training images."
+        )
+    levels = distinct(data.column(score_by)[queries])
+    outcomes = [
+        classify(extractor, design, training, queries)
+        for extractor in extractors(data, rows, cache, progress)
+    ]
+    members = [np.flatnonzero(data.column(score_by) == level) for level in levels]
+    return FixedResult(
+        design,
+        {"train_where": condition, "score_by": score_by},
+        [*design.notes, *notes],
+        outcomes,
+        levels,
+        np.array([[outcome.accuracy(images) for images in members] for outcome in outcomes]),
+        None,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FixedResult(Classification):
+    """Accuracy at each value of the scoring column."""
+
+    protocol = "fixed-condition"
+
+    @property
+    def axis(self) -> str:
+        return str(self.settings["score_by"])
+
+    def records(self) -> list[Record]:
+        return self._cells("value", **self.settings)
+
+    def tables(self) -> list[Table]:
+        rows = [
+            [name, *map(figure, row), figure(row.mean())]
+            for name, row in zip(self.descriptors, self.accuracy, strict=True)
+        ]
+        title = f"1-NN accuracy (%) by {self.axis}, trained where {self.settings['train_where']}"
+        return [Table(title, ["Descriptor", *map(str, self.levels), "Mean"], rows), self.ranking_table()]

@@ -1,0 +1,214 @@
+"""Uhl and Wimmer's rank measures: how near an image lies to its other scales, views and lights."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from texcore._core.arrays import Array
+from texcore.datasets import load
+from texcore.datasets._values import Value
+from texcore.evaluation._classify import fitted_state
+from texcore.evaluation._design import Design, Scales, choose_scales
+from texcore.evaluation._features import Extractor, FeatureCache, Progress, extractors
+from texcore.evaluation._measures import ranks_of, rating
+from texcore.evaluation._methods import Descriptors, as_methods, candidates
+from texcore.evaluation._result import Record, Result
+from texcore.evaluation._scale import Data, scale_invariance
+from texcore.evaluation._table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MEASURES = {
+    "RoSS": "the same view at another scale",
+    "RoSVS": "the same class and light from other viewpoints",
+    "RoSIS": "the same class and viewpoint under other lights",
+    "RoS": "every other view of the same class",
+}
+
+
+def rank_measures(
+    data: Data,
+    descriptors: Descriptors = None,
+    *,
+    train_scale: Value | None = None,
+    test_scales: Iterable[Value] | None = None,
+    ties: str = "nearest",
+    neighbours: int = 10,
+    cache: FeatureCache | None = None,
+    progress: Progress | None = None,
+) -> "RankResult":
+    """RoSS, RoSVS, RoSIS and RoS (Uhl and Wimmer, section 5.2), as far as the data's columns allow.
+
+    For each training image, one test scale's images are put in order of distance. A measure is the median,
+    over all training images, of the ranks of those that `MEASURES` describes. Except in RoSS, the image's
+    own view is first taken out of the order. `ties` and `neighbours` set up the k-NN accuracy whose inverse
+    is compared with RoS.
+
+    >>> data = load("demo").subset(["brick", "cord", "sand"])
+    >>> sorted(rank_measures(data, "lbp", test_scales=[6, 2]).ratings()[0])
+    ['descriptor', 'illumination', 'scale', 'viewpoint']
+    """
+    scales = choose_scales(load(data), train_scale, test_scales)
+    cache, descriptors = cache or FeatureCache(), as_methods(descriptors)
+    rows, notes = candidates(descriptors, scales.data)
+    knn = scale_invariance(
+        scales.data,
+        descriptors,
+        train_scale=scales.train,
+        test_scales=scales.tests,
+        ties=ties,
+        neighbours=neighbours,
+        cache=cache,
+        progress=progress,
+    )
+    records = [
+        {"descriptor": extractor.candidate.label, "train_scale": scales.train, "test_scale": scale}
+        | medians
+        | {"inverted_accuracy": 100 / accuracy if accuracy else None}
+        for extractor, accuracies in zip(
+            extractors(scales.data, rows, cache, None), knn.accuracy.tolist(), strict=True
+        )
+        for scale, medians, accuracy in zip(
+            scales.tests, _medians(extractor, knn.design, scales), accuracies, strict=True
+        )
+    ]
+    if absent := [name for name in MEASURES if all(record[name] is None for record in records)]:
+        notes.append(
+            f"No {' or '.join(absent)}: the data has no images of {'; or of '.join(MEASURES[name] for name in absent)}."
+        )
+    return RankResult(knn.design, knn.settings, notes, records)
+
+
+def _medians(extractor: Extractor, design: Design, scales: Scales) -> list[Record]:
+    """Each test scale's measures, averaged over the descriptor's seeds."""
+    training, distance = scales.at(scales.train), extractor.candidate.descriptor.distance
+    runs = extractor.features(np.arange(len(scales.data)), training)
+    states = [fitted_state(distance, run[training], scales.data.labels[training]) for run in runs]
+    medians = []
+    for scale in scales.tests:
+        tested = scales.at(scale)
+        own_view, wanted = _targets(design, training, tested)
+        apart = [
+            distance(run[tested], run[training], state).T for run, state in zip(runs, states, strict=True)
+        ]
+        record: Record = dict.fromkeys(MEASURES)
+        for name, targets in wanted.items():
+            if targets.any() and (name != "RoSS" or scale != scales.train):
+                left_out = None if name == "RoSS" else own_view
+                record[name] = float(np.mean([np.median(ranks_of(run, targets, left_out)) for run in apart]))
+        medians.append(record)
+    return medians
+
+
+def _targets(design: Design, training: Array, tested: Array) -> tuple[Array, dict[str, Array]]:
+    """Which tested images show each training image's own view, and which ones each measure ranks."""
+
+    def same(column: Array) -> Array:
+        return np.asarray(column[training, None] == column[tested])
+
+    twin = np.zeros((len(training), len(tested)), bool)
+    twin[design.twins(training, tested)] = True
+    own_view = twin | (training[:, None] == tested)
+    others = same(design.classes) & ~own_view
+    wanted = {"RoSS": twin, "RoS": others}
+    if {"viewpoint", "illumination"} <= design.data.conditions.keys():
+        viewpoint, light = same(design.data.column("viewpoint")), same(design.data.column("illumination"))
+        wanted |= {"RoSVS": others & light & ~viewpoint, "RoSIS": others & viewpoint & ~light}
+    return own_view, wanted
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RankResult(Result):
+    """The rank measures of each descriptor at each test scale. Lower is better."""
+
+    protocol = "ranks"
+    rows: Sequence[Record]
+
+    @property
+    def descriptors(self) -> list[str]:
+        return list(dict.fromkeys(row["descriptor"] for row in self.rows))
+
+    def records(self) -> list[Record]:
+        return [dict(row) for row in self.rows]
+
+    def measure(self, name: str) -> Array:
+        """One measure, or `"inverted_accuracy"`, by descriptor and test scale; NaN where there is none."""
+        return np.array([row[name] for row in self.rows], float).reshape(len(self.descriptors), -1)
+
+    def ratings(self) -> list[Record]:
+        """`+`, `o` or `-` for each kind of invariance, as in the paper's Table 5.
+
+        Scale is rated by RoSS at the test scale where it is worst, viewpoint by RoSVS and illumination by
+        RoSIS, both at the training scale. With m images a class at that scale, a rank up to (m + 1) / 2 earns
+        `+`, and one up to m earns `o`.
+        """
+        train = self.settings["train_scale"]
+        class_size = float(np.median(np.bincount(self.design.classes[self.data.column("scale") == train])))
+        ratings = []
+        for descriptor in self.descriptors:
+            record: Record = {"descriptor": descriptor}
+            for kind, name in (("scale", "RoSS"), ("viewpoint", "RoSVS"), ("illumination", "RoSIS")):
+                ranks = [
+                    row[name]
+                    for row in self.rows
+                    if row["descriptor"] == descriptor and row[name] is not None
+                    if kind == "scale" or row["test_scale"] == train
+                ]
+                record[kind] = rating(max(ranks), class_size) if ranks else None
+            ratings.append(record)
+        return ratings
+
+    def agreement(self) -> float | None:
+        """Spearman's correlation between RoS and inverted accuracy, over all descriptors and scales."""
+        pairs = np.array([self.measure("RoS").ravel(), self.measure("inverted_accuracy").ravel()])
+        pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
+        if pairs.shape[1] < 3 or not np.ptp(pairs, axis=1).all():
+            return None
+        return float(np.corrcoef(ranks_of(pairs, np.ones(pairs.shape, bool)).reshape(2, -1))[0, 1])
+
+    def tables(self) -> list[Table]:
+        tables = [
+            self._table(name, f"{name} at each test scale", f"Median rank of {what}; lower is better.")
+            for name, what in self._present().items()
+        ]
+        agreement = self.agreement()
+        caption = "" if agreement is None else f"Its rank correlation with RoS is {agreement:.2f}."
+        tables.append(self._table("inverted_accuracy", "Inverted k-NN accuracy, 1/A", caption, digits=2))
+        ratings = [[cell or "" for cell in record.values()] for record in self.ratings()]
+        rule = "With m images a class: + up to rank (m + 1)/2, o up to m, - beyond; by the worst RoSS, and RoSVS and RoSIS at the training scale."
+        return [
+            *tables,
+            Table("Invariance", ["Descriptor", "Scale", "Viewpoint", "Illumination"], ratings, rule),
+        ]
+
+    def plot(self) -> "Figure":
+        """A panel for each measure, and one for inverted accuracy."""
+        from texcore import plots
+
+        titles = {name: name for name in self._present()} | {"inverted_accuracy": "1 / accuracy"}
+        scales = self.settings["test_scales"]
+        panels = [
+            plots.Panel("Test scale", scales, self.measure(name), title) for name, title in titles.items()
+        ]
+        return plots.curves(panels, self.descriptors, title=self.heading, percent=False)
+
+    def to_dict(self) -> Record:
+        extra = {"ranks": self.records(), "ratings": self.ratings(), "agreement": self.agreement()}
+        return super().to_dict() | extra
+
+    def _present(self) -> dict[str, str]:
+        return {name: what for name, what in MEASURES.items() if np.isfinite(self.measure(name)).any()}
+
+    def _table(self, name: str, title: str, caption: str, digits: int = 1) -> Table:
+        values = self.measure(name)
+        used = np.flatnonzero(np.isfinite(values).any(axis=0))
+        rows = [
+            [descriptor, *("" if np.isnan(value) else f"{value:.{digits}f}" for value in row[used])]
+            for descriptor, row in zip(self.descriptors, values, strict=True)
+        ]
+        return Table(
+            title, ["Descriptor", *(str(self.settings["test_scales"][i]) for i in used)], rows, caption
+        )

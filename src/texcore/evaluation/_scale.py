@@ -1,0 +1,252 @@
+"""Uhl and Wimmer's scale experiment: train at one scale, and test at others."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from texcore._core import options
+from texcore._core.arrays import Array
+from texcore.datasets import Dataset, load
+from texcore.datasets._values import Value
+from texcore.evaluation._classify import Outcome, classify
+from texcore.evaluation._design import Design, choose_scales
+from texcore.evaluation._features import Extractor, FeatureCache, Progress, extractors
+from texcore.evaluation._measures import SIGNIFICANCE, TIE_RULES, mcnemar, relative_decrease
+from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._result import Classification, Record
+from texcore.evaluation._table import Table, figure
+
+Data: TypeAlias = Dataset | str | os.PathLike[str]
+
+MAX_NEIGHBOURS = 100
+FATAL_PERCENT = 30
+
+
+def scale_invariance(
+    data: Data,
+    descriptors: Descriptors = None,
+    *,
+    train_scale: Value | None = None,
+    test_scales: Iterable[Value] | None = None,
+    ties: str = "nearest",
+    neighbours: int = 10,
+    matrix: bool = False,
+    cache: FeatureCache | None = None,
+    progress: Progress | None = None,
+) -> "ScaleResult":
+    """Train on one scale and classify each test scale (Uhl and Wimmer, Tables 1 and 2).
+
+    Accuracy is the mean over k-NN with k = 1 to `neighbours`. A training image of the query's own class,
+    viewpoint and light is barred, so the training scale is tested by leaving one out. Tied votes go to the
+    class with the `"nearest"` member, or to the `"lowest"` in alphabetical order. Dictionaries and feature
+    spreads are fitted on the training images alone. `matrix` repeats the test from every test scale.
+
+    `descriptors` are specs, functions, Descriptors or a `suite`; a dictionary names them.
+
+    >>> data = load("demo").subset(["brick", "cord", "sand"])
+    >>> result = scale_invariance(data, ["lbp", np.std], test_scales=[6, 2])
+    >>> result.descriptors, result.accuracy.shape
+    (['lbp', 'std'], (2, 2))
+    """
+    ties = options.choice("ties", ties, TIE_RULES)
+    neighbours = options.integer("neighbours", neighbours, 1, MAX_NEIGHBOURS)
+    scales = choose_scales(load(data), train_scale, test_scales)
+    design = Design(scales.data)
+    rows, notes = candidates(descriptors, scales.data)
+    queries = np.flatnonzero(scales.data.matches({"scale": scales.tests}))
+    trainings = list(dict.fromkeys([scales.train, *(scales.tests if matrix else [])]))
+    for scale in trainings:
+        design.folds(scales.at(scale), queries)
+
+    def train_at(scale: Value, extractor: Extractor) -> Outcome:
+        with extractor.step(1 / len(trainings)):
+            return classify(extractor, design, scales.at(scale), queries, neighbours, ties)
+
+    runs = [
+        {scale: train_at(scale, extractor) for scale in trainings}
+        for extractor in extractors(scales.data, rows, cache, progress)
+    ]
+
+    def accuracies(train: Value) -> Array:
+        return np.array([[run[train].accuracy(scales.at(test)) for test in scales.tests] for run in runs])
+
+    for scale in scales.tests:
+        if absent := len(scales.data.classes) - len(set(scales.data.labels[scales.at(scale)])):
+            notes.append(
+                f"Scale {scale} lacks {absent} of the classes, so it is not comparable with the others."
+            )
+    return ScaleResult(
+        design,
+        {"train_scale": scales.train, "test_scales": scales.tests, "ties": ties, "neighbours": neighbours},
+        [*design.notes, *notes],
+        [run[scales.train] for run in runs],
+        scales.tests,
+        accuracies(scales.train),
+        np.stack([accuracies(scale) for scale in scales.tests], axis=1) if matrix else None,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ScaleResult(Classification):
+    """Accuracy at each test scale, its decrease from the training scale, and the errors that scaling causes."""
+
+    protocol = "scale"
+    axis = "Test scale"
+
+    @property
+    def train_scale(self) -> Value:
+        return self.settings["train_scale"]  # type: ignore[no-any-return]
+
+    @property
+    def changed_scales(self) -> list[Value]:
+        """The test scales that can be set against the training scale: none, unless that was tested too."""
+        return (
+            [scale for scale in self.levels if scale != self.train_scale]
+            if self.train_scale in self.levels
+            else []
+        )
+
+    def records(self) -> list[Record]:
+        return self._cells("test_scale", train_scale=self.train_scale)
+
+    def decreases(self) -> list[Record]:
+        """Each relative decrease in percent, with McNemar's p-value where images pair up across the scales."""
+        rows = []
+        for outcome, accuracies in zip(self.outcomes, self.accuracy.tolist(), strict=True):
+            at = dict(zip(self.levels, accuracies, strict=True))
+            right = outcome.usual == outcome.truth
+            for scale in self.changed_scales:
+                before, after = self._pairs(outcome, scale)
+                p_value = mcnemar(right[before], right[after]) if len(before) else None
+                rows.append(
+                    {
+                        "descriptor": outcome.descriptor,
+                        "test_scale": scale,
+                        "decrease": relative_decrease(at[self.train_scale], at[scale]),
+                        "p_value": p_value,
+                        "significant": None if p_value is None else p_value < SIGNIFICANCE,
+                    }
+                )
+        return rows
+
+    def sums(self) -> dict[str, float]:
+        """Each descriptor's decreases, added up. Lower is more scale invariant."""
+        sums: dict[str, float] = {}
+        for row in self.decreases():
+            sums[row["descriptor"]] = sums.get(row["descriptor"], 0) + row["decrease"]
+        return sums
+
+    def scaling_errors(self) -> list[Record]:
+        """How often a view that is usually right at the training scale is taken for each class at another.
+
+        This is the paper's section 5.1, where an error that takes 30% of a class's images is called fatal.
+        """
+        rows, names = [], self.data.classes
+        for outcome in self.outcomes:
+            usual, truth = outcome.usual, outcome.truth
+            for scale in self.changed_scales:
+                before, after = self._pairs(outcome, scale)
+                spoilt = after[(usual[before] == truth[before]) & (usual[after] != truth[after])]
+                for (true, predicted), count in Counter(
+                    zip(truth[spoilt], usual[spoilt], strict=True)
+                ).most_common():
+                    percent = 100 * count / int((truth[after] == true).sum())
+                    rows.append(
+                        {
+                            "descriptor": outcome.descriptor,
+                            "test_scale": scale,
+                            "true": names[true],
+                            "predicted": names[predicted],
+                            "count": count,
+                            "percent": percent,
+                            "fatal": percent >= FATAL_PERCENT,
+                        }
+                    )
+        return rows
+
+    def tables(self) -> list[Table]:
+        return [self._main_table(), self.ranking_table(), *self._error_tables(), *self.matrix_tables()]
+
+    def to_dict(self) -> Record:
+        sums = [{"descriptor": name, "sum": total} for name, total in self.sums().items()]
+        return super().to_dict() | {
+            "decrease": self.decreases(),
+            "sum": sums,
+            "scaling_errors": self.scaling_errors(),
+        }
+
+    def _pairs(self, outcome: Outcome, scale: Value) -> tuple[Array, Array]:
+        """The positions among the queries of each view at the training scale, and at another."""
+        scales = self.data.column("scale")[outcome.queries]
+        first, second = np.flatnonzero(scales == self.train_scale), np.flatnonzero(scales == scale)
+        here, there = self.design.twins(outcome.queries[first], outcome.queries[second])
+        return first[here], second[there]
+
+    def _main_table(self) -> Table:
+        decreases, sums = self.decreases(), self.sums()
+        rows = []
+        for name, accuracies in zip(self.descriptors, self.accuracy, strict=True):
+            lost = [
+                figure(row["decrease"]) + " *"[bool(row["significant"])]
+                for row in decreases
+                if row["descriptor"] == name
+            ]
+            rows.append([name, *map(figure, accuracies), *lost, *([figure(sums[name])] if lost else [])])
+        columns = ["Descriptor", *map(str, self.levels)]
+        k = self.settings["neighbours"]
+        caption = (
+            f"Mean of k-NN for k = 1 to {k}; tied votes go to the {self.settings['ties']} class."
+            if k > 1
+            else ""
+        )
+        if decreases:
+            columns += [*(f"↓{scale} " for scale in self.changed_scales), "Sum"]
+            caption += f" ↓: decrease from scale {self.train_scale}, in % of it; the lower their sum, the more invariant."
+            tested = any(row["p_value"] is not None for row in decreases)
+            caption += (
+                f" *: significant at {SIGNIFICANCE} (McNemar)."
+                if tested
+                else " No image pairs up across scales for McNemar's test."
+            )
+        return Table(
+            f"Accuracy (%) at each test scale, trained at scale {self.train_scale}",
+            columns,
+            rows,
+            caption.strip(),
+        )
+
+    def _error_tables(self) -> list[Table]:
+        errors = self.scaling_errors()
+        totals = Counter[Any]()
+        for row in errors:
+            totals[row["true"], row["predicted"]] += row["count"]
+        frequent = Table(
+            "Most frequent errors caused by scaling",
+            ["Class", "Taken for", "Images"],
+            [[*pair, str(count)] for pair, count in totals.most_common(10)],
+            "Right at the training scale and wrong at another, added over descriptors and scales.",
+            n_labels=2,
+        )
+        fatal = Table(
+            "Fatal errors caused by scaling",
+            ["Descriptor", "Class", "Taken for", "Scale", "Images", "% of class"],
+            [
+                [
+                    row["descriptor"],
+                    row["true"],
+                    row["predicted"],
+                    str(row["test_scale"]),
+                    str(row["count"]),
+                    figure(row["percent"]),
+                ]
+                for row in errors
+                if row["fatal"]
+            ],
+            f"Those that take at least {FATAL_PERCENT}% of a class at one scale.",
+            n_labels=3,
+        )
+        return [replace(table, detail=True) for table in (frequent, fatal) if table.rows]

@@ -1,0 +1,141 @@
+"""A sweep of synthetic changes, for images that have no condition labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from texcore.datasets import Dataset, ScalePlan, altered, load
+from texcore.datasets._synthetic import SWEEP, UNCHANGED
+from texcore.evaluation._classify import classify
+from texcore.evaluation._design import Design
+from texcore.evaluation._features import FeatureCache, Progress, extractors
+from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._result import Classification, Record
+from texcore.evaluation._scale import Data
+from texcore.evaluation._table import Table, figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_NEUTRAL = {"zoom": 1, "gain": 1, "gamma": 1}
+
+
+def sweep(
+    data: Data,
+    descriptors: Descriptors = None,
+    *,
+    changes: Iterable[str] | None = None,
+    side: int = 512,
+    seed: int = 0,
+    cache: FeatureCache | None = None,
+    progress: Progress | None = None,
+) -> "SweepResult":
+    """1-NN from unchanged photographs, tested on others under synthetic changes.
+
+    `changes` are some of zoom, rotation, gain, gamma, cast, blur and noise; `datasets.altered` makes the
+    copies. The photographs, or their groups, are dealt into five folds, and each fold's copies are
+    classified against the other folds' unchanged images.
+
+    >>> data = load("demo").subset(["brick", "cord", "sand"], scale=6)
+    >>> sweep(data, "lbp", changes=["gain"]).levels
+    ['none', 'gain 0.5', 'gain 1.5']
+    """
+    copies = altered(load(data), changes, side=side, seed=seed)
+    design = Design(copies)
+    rows, notes = candidates(descriptors, copies)
+    everything, training = np.arange(len(copies)), np.flatnonzero(copies.column("change") == UNCHANGED)
+    design.folds(training, everything)
+    outcomes = [
+        classify(extractor, design, training, everything)
+        for extractor in extractors(copies, rows, cache, progress)
+    ]
+    n_variants = len(copies) // len(training)
+    variants = zip(
+        copies.column("change")[:n_variants].tolist(), copies.column("amount").tolist(), strict=False
+    )
+    return SweepResult(
+        design,
+        {"side": side, "seed": seed},
+        [*design.notes, *notes],
+        outcomes,
+        [change if change == UNCHANGED else f"{change} {amount:g}" for change, amount in variants],
+        np.array([100 * outcome.scores.reshape(-1, n_variants).mean(axis=0) for outcome in outcomes]),
+        None,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SweepResult(Classification):
+    """Accuracy under each synthetic change. The first level is the unchanged images."""
+
+    protocol = "sweep"
+    axis = "Change"
+
+    @property
+    def changes(self) -> list[str]:
+        return list(dict.fromkeys(self.data.column("change")[1 : len(self.levels)].tolist()))
+
+    def zooms(self) -> Dataset:
+        """The unchanged and the zoomed copies, with the zoom as their scale, for the other protocols."""
+        zooms = self.data.subset(change=[UNCHANGED, "zoom"])
+        zooms.conditions["scale"] = np.where(zooms.column("change") == UNCHANGED, 1, zooms.column("amount"))
+        zooms.plan = ScalePlan(1, tuple(zooms.values("scale")))
+        return zooms
+
+    def records(self) -> list[Record]:
+        change, amount = (
+            self.data.column(name)[: len(self.levels)].tolist() for name in ("change", "amount")
+        )
+        return [
+            {
+                "descriptor": name,
+                "change": change[level],
+                "amount": amount[level],
+                "accuracy": accuracy,
+                "synthetic": True,
+            }
+            for name, row in zip(self.descriptors, self.accuracy.tolist(), strict=True)
+            for level, accuracy in enumerate(row)
+        ]
+
+    def tables(self) -> list[Table]:
+        kinds = [UNCHANGED, *self.changes]
+        means = np.array([self.accuracy[:, self._levels_of(kind)].mean(axis=1) for kind in kinds]).T
+        amounts = "; ".join(f"{change} {', '.join(map(str, SWEEP[change]))}" for change in self.changes)
+        main = Table(
+            "1-NN accuracy (%) under synthetic changes",
+            ["Descriptor", *kinds],
+            [[name, *map(figure, row)] for name, row in zip(self.descriptors, means, strict=True)],
+            f"Means over these amounts: {amounts}.",
+        )
+        each = Table(
+            "1-NN accuracy (%) at each amount of synthetic change",
+            ["Change", *self.descriptors],
+            [
+                [str(level), *map(figure, row)]
+                for level, row in zip(self.levels, self.accuracy.T, strict=True)
+            ],
+            detail=True,
+        )
+        return [main, self.ranking_table(", over all synthetic changes"), each]
+
+    def plot(self) -> "Figure":
+        """A panel for each kind of change."""
+        from texcore import plots
+
+        panels = []
+        for change in self.changes:
+            amounts = np.array([_NEUTRAL.get(change, 0), *SWEEP[change]])
+            order = amounts.argsort()
+            levels = np.array([0, *self._levels_of(change)])[order]
+            panels.append(
+                plots.Panel(change, [f"{amount:g}" for amount in amounts[order]], self.accuracy[:, levels])
+            )
+        return plots.curves(panels, self.descriptors, title=self.heading)
+
+    def _levels_of(self, change: str) -> list[int]:
+        return [
+            int(level) for level in np.flatnonzero(self.data.column("change")[: len(self.levels)] == change)
+        ]

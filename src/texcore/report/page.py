@@ -1,0 +1,109 @@
+"""An experiment's result as one HTML page that needs no other file, no script and no network."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from texcore import plots
+from texcore._core.arrays import Array
+from texcore.evaluation import Classification, RankResult, Result, SweepResult
+
+_THUMBNAIL_SIDE = 256
+
+
+def as_html(results: Sequence[Result]) -> str:
+    """A page of related results. The first that classifies gives the ranking and the confusions."""
+    main = next((result for result in results if isinstance(result, Classification)), None)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        first=results[0],
+        main=main,
+        notes=list(dict.fromkeys(note for result in results for note in result.notes)),
+        sections=[_section(result) for result in results],
+        matrices=[matrix for result in results for matrix in _matrices(result)],
+        confusions=_confusions(main) if main else [],
+    )
+
+
+def _section(result: Result) -> dict[str, Any]:
+    if isinstance(result, Classification) and not isinstance(result, SweepResult):
+        title = f"Accuracy against {result.axis.lower()}"
+    else:
+        title = "Rank measures" if isinstance(result, RankResult) else "Accuracy under synthetic changes"
+    tables = [table for table in result.tables() if not table.title.startswith("Ranking")]
+    figure = result.plot()
+    figure.suptitle("")
+    return {"title": title, "plot": _picture(figure), "wide": len(figure.axes) > 1, "tables": tables}
+
+
+def _matrices(result: Result) -> list[tuple[str, str]]:
+    if not isinstance(result, Classification) or result.matrix is None or len(result.levels) < 2:
+        return []
+    return [
+        (name, _picture(plots.heatmap(square, result.levels, rows="Training scale", columns="Test scale")))
+        for name, square in zip(result.descriptors, result.matrix, strict=True)
+    ]
+
+
+def _confusions(result: Classification) -> list[dict[str, Any]]:
+    names = result.data.images.names
+
+    def example(index: int) -> dict[str, str]:
+        return {"name": names[index], "image": _thumbnail(result.data.images[index])}
+
+    return [
+        {
+            "descriptor": name,
+            "matrix": _picture(
+                plots.heatmap(
+                    result.confusion(name), result.data.classes, rows="True class", columns="Taken for"
+                )
+            ),
+            "worst": [
+                (worst, example(worst.query), example(worst.reference))
+                for worst in result.worst_confusions(name)
+            ],
+        }
+        for name in (row["descriptor"] for row in result.ranking())
+    ]
+
+
+def _picture(figure: Figure) -> str:
+    """A figure as SVG whose text stays text, so that the browser's fonts cover any script."""
+    stream = io.BytesIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "texcore"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return _address("svg+xml", stream)
+
+
+def _thumbnail(image: Array) -> str:
+    """The centre of an image at its own resolution, since scale is what the reader wants to compare."""
+    from texcore.datasets._changes import centre
+
+    side = min(_THUMBNAIL_SIDE, *image.shape[:2])
+    pixels = np.ma.atleast_3d(np.ma.asarray(centre(image, side, side)))
+    pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+    if pixels.dtype != np.uint8:
+        pixels = pixels.astype(np.float64)
+        pixels = (pixels - pixels.min()) * (255 / (pixels.ptp() or 1))
+    stream = io.BytesIO()
+    Image.fromarray(pixels.filled(0).astype(np.uint8)).save(stream, "JPEG", quality=85)
+    return _address("jpeg", stream)
+
+
+def _address(kind: str, stream: io.BytesIO) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"

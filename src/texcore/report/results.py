@@ -1,0 +1,86 @@
+"""An experiment's result in the terminal, as JSON and as CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table as RichTable
+
+from texcore.evaluation import Result, ScaleResult, Table
+from texcore.evaluation._features import Progress as Listener
+from texcore.report.console import console
+from texcore.report.escape import csv_cell, printable
+
+
+def print_result(result: Result, *, details: bool = False) -> None:
+    screen = console()
+    screen.print(printable(result.heading), style="bold")
+    for table in result.tables():
+        if details or not table.detail:
+            screen.print(f"\n{printable(table.title)}", style="bold")
+            # Cutting a table to the window would hide figures; a terminal can wrap or scroll the lines.
+            screen.print(_rich(table, screen.width), crop=False)
+            if table.caption:
+                screen.print(printable(table.caption), style="dim")
+    if result.notes:
+        screen.print()
+    for note in result.notes:
+        screen.print(printable(note))
+
+
+def _rich(table: Table, width: int) -> RichTable:
+    """A table whose labels fold to fit the width, and whose figures never do."""
+    lines = [[printable(cell) for cell in row] for row in (table.columns, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    gaps = 2 * len(widths) - 2
+    room = max((width - sum(widths[table.n_labels :]) - gaps) // table.n_labels, 10)
+    widths[: table.n_labels] = [min(label, room) for label in widths[: table.n_labels]]
+    rich = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    rich.width = sum(widths) + gaps if sum(widths) + gaps > width else None
+    for index, heading in enumerate(lines[0]):
+        is_label = index < table.n_labels
+        rich.add_column(
+            heading, justify="left" if is_label else "right", overflow="fold", no_wrap=not is_label
+        )
+    for line in lines[1:]:
+        rich.add_row(*line)
+    return rich
+
+
+@contextmanager
+def progress_bar() -> Iterator[Listener]:
+    """A bar on standard error that names the descriptor at work. It shows only in a terminal."""
+    screen = console(stderr=True)
+    columns = (
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda label, done: bar.update(task, description=printable(label), completed=done)
+
+
+def as_json(result: Result) -> str:
+    return json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n"
+
+
+def as_csv(result: Result) -> str:
+    """The result's records, one a row. The scale protocol's also carry their decreases and p-values."""
+    records = [record | {"synthetic": result.data.synthetic} for record in result.records()]
+    if isinstance(result, ScaleResult):
+        decreases = {(row["descriptor"], row["test_scale"]): row for row in result.decreases()}
+        records = [row | decreases.get((row["descriptor"], row["test_scale"]), {}) for row in records]
+    stream = io.StringIO()
+    writer = csv.DictWriter(stream, list(dict.fromkeys(key for record in records for key in record)))
+    writer.writeheader()
+    for record in records:
+        writer.writerow(
+            {key: csv_cell(cell) if isinstance(cell, str) else cell for key, cell in record.items()}
+        )
+    return stream.getvalue()
