@@ -1,8 +1,7 @@
 """Any descriptor over a grid of tiles."""
 
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +9,11 @@ from numpy.typing import ArrayLike
 from texcore._core import options
 from texcore._core.arrays import Array
 from texcore._core.gate import _as_mask, _as_pixels
-from texcore._core.threads import get_num_threads, serial
+from texcore._core.parallel import in_order
 
 __all__ = ["tiled"]
 
 MAX_TILES = 2**24
-# Quicker calls spend their time in Python, where threads only queue for the interpreter.
-_SECONDS_WORTH_THREADS = 1e-4
 
 
 def tiled(
@@ -48,7 +45,7 @@ def tiled(
     inside = _as_mask(mask, image, pixels.shape[:2])
     size = _sides("tile", tile)
     stride = size if step is None else _sides("step", step)
-    grid = tile_grid(pixels.shape, size, stride)
+    grid = _grid(pixels.shape, size, stride)
 
     def box(place: Array) -> tuple[slice, slice]:
         top, left = int(place[0]) * stride[0], int(place[1]) * stride[1]
@@ -56,8 +53,7 @@ def tiled(
 
     def describe(place: Array) -> Array:
         try:
-            with serial():
-                return np.asarray(function(pixels[box(place)]), np.float64)
+            return np.asarray(function(pixels[box(place)]), np.float64)
         except ValueError as error:
             rows, columns = box(place)
             raise ValueError(f"tile={tile} at row {rows.start}, column {columns.start}: {error}") from error
@@ -75,7 +71,7 @@ def tiled(
     return np.ma.array(out, mask=hidden)
 
 
-def tile_grid(shape: Sequence[int], size: Sequence[int], stride: Sequence[int]) -> tuple[int, int]:
+def _grid(shape: Sequence[int], size: Sequence[int], stride: Sequence[int]) -> tuple[int, int]:
     """How many rows and columns of whole tiles fit an image."""
     rows, columns = ((shape[axis] - size[axis]) // stride[axis] + 1 for axis in (0, 1))
     if min(rows, columns) < 1:
@@ -101,28 +97,16 @@ def _gather(
     out[tuple(places[0])] = first
     progress(1)
 
-    def fill(batch: Array) -> int:
-        for place in batch:
-            values = describe(place)
-            if values.shape != first.shape:
-                raise ValueError(
-                    f"function gave shape {first.shape} for one tile and {values.shape} for another; "
-                    "it must give one length"
-                )
-            out[place[0], place[1]] = values
-        return len(batch)
+    def fill(place: Array) -> None:
+        values = describe(place)
+        if values.shape != first.shape:
+            raise ValueError(
+                f"function gave shape {first.shape} for one tile and {values.shape} for another; "
+                "it must give one length"
+            )
+        out[place[0], place[1]] = values
 
-    # The second tile is timed, because the first pays for imports and tables.
-    began = time.thread_time()
-    progress(fill(places[1:2]))
-    seconds = max(time.thread_time() - began, 1e-6)
-    length = max(1, int(0.01 / seconds))
-    batches = (places[start : start + length] for start in range(2, len(places), length))
-    if seconds < _SECONDS_WORTH_THREADS or get_num_threads() == 1:
-        for batch in batches:
-            progress(fill(batch))
-    else:
-        with ThreadPoolExecutor(get_num_threads()) as pool:
-            for count in pool.map(fill, batches):
-                progress(count)
+    with closing(in_order(fill, places[1:], len(places) - 1)) as chunks:
+        for chunk in chunks:
+            progress(len(chunk))
     return out
