@@ -8,7 +8,7 @@ import numpy as np
 from tests.reference.car import CAUSAL, ETA, TURNS
 
 # Rows of neighbours are built for this many pixels at a time, which keeps them in cache.
-BAND_PIXELS = 2**13
+BAND_PIXELS = 2**15
 
 
 def bands(plane):

@@ -14,7 +14,7 @@ cdef enum:
     TERMS = 15  # the neighbours, then the pixel itself
     DIRECTIONS = 3
     REACH = 3
-    MARGIN = 8  # columns of zeros, at least, on each side of a band's rows
+    MARGIN = 8  # columns of zeros on each side of a band's rows
 
 
 cdef inline Py_ssize_t find(
@@ -30,6 +30,10 @@ cdef inline void load_band(
     double origin, double gain, real* band, Py_ssize_t stride,
 ) noexcept nogil:
     """Load rows first..stop-1 and REACH more on each side. `band` points at row `first`, column 0."""
-    cdef Py_ssize_t y
+    cdef Py_ssize_t y, x
+    cdef real* row
     for y in range(first - REACH, stop + REACH):
-        load_row(source, plane, y, origin, gain, band + (y - first) * stride)
+        row = band + (y - first) * stride
+        load_row(source, plane, y, origin, gain, row)
+        for x in range(MARGIN):
+            row[x - MARGIN] = row[source.width + x] = 0

@@ -3,6 +3,7 @@
 from cython.parallel cimport prange, threadid
 from libc.math cimport fabsf, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
 from car_bands cimport DIRECTIONS, MARGIN, NEIGHBOURS, REACH, TERMS, find, load_band
 from common cimport float_out
@@ -11,6 +12,16 @@ from source_rows cimport Source, source_of
 cdef enum:
     LANES = 8
     CHUNK = 256
+    CHUNKS_IN_FLOAT32 = 128  # then the sums move to float64
+
+
+cdef struct Direction:
+    # A model's filter, and sums of its residuals for each place in a chunk.
+    float sizes[CHUNK]
+    float bells[CHUNK]
+    float taps[TERMS]
+    Py_ssize_t offsets[NEIGHBOURS]
+    Py_ssize_t padding
 
 
 cdef void _solve(const double* sums, double prior, const double* probe, double* out) noexcept nogil:
@@ -68,21 +79,23 @@ cdef inline void _filter(
     const float* row, const Py_ssize_t* offsets, const float* taps, Py_ssize_t count, float_out out
 ) noexcept nogil:
     cdef Py_ssize_t x, k
-    cdef float even, odd
+    cdef float pairs[7]
     for x in range(count):
-        even = taps[NEIGHBOURS] * row[x]
-        odd = taps[0] * row[offsets[0] + x]
-        for k in range(1, NEIGHBOURS // 2):
-            even += taps[2 * k - 1] * row[offsets[2 * k - 1] + x]
-            odd += taps[2 * k] * row[offsets[2 * k] + x]
-        out[x] = (even + odd) + taps[NEIGHBOURS - 1] * row[offsets[NEIGHBOURS - 1] + x]
+        for k in range(NEIGHBOURS // 2):
+            pairs[k] = taps[2 * k] * row[offsets[2 * k] + x] + taps[2 * k + 1] * row[offsets[2 * k + 1] + x]
+        out[x] = ((pairs[0] + pairs[1]) + (pairs[2] + pairs[3])) + (
+            (pairs[4] + pairs[5]) + (pairs[6] + taps[NEIGHBOURS] * row[x])
+        )
 
 
-cdef inline void _bells(const float* eighths, Py_ssize_t count, float_out out) noexcept nogil:
-    """exp(-z² / 2) of z / 8, within 1e-5: a cubic for its 32nd root, squared five times."""
+cdef inline void _add_shapes(
+    const float* eighths, Py_ssize_t count, float_out sizes, float_out bells
+) noexcept nogil:
+    """Add |z| / 8, and exp(-z² / 2) within 1e-5: a cubic for its 32nd root, squared five times."""
     cdef Py_ssize_t x
     cdef float t, one = 1, half = 0.5, sixth = 1.0 / 6
     for x in range(count):
+        sizes[x] += fabsf(eighths[x])
         t = eighths[x] * eighths[x]
         t = t if t < half else half
         t = (one - t) + (t * t) * (half - sixth * t)
@@ -90,68 +103,63 @@ cdef inline void _bells(const float* eighths, Py_ssize_t count, float_out out) n
         t *= t
         t *= t
         t *= t
-        out[x] = t * t
+        bells[x] += t * t
 
 
-cdef void _add_chunk(
-    const float* row, const Py_ssize_t* offsets, const float* taps, Py_ssize_t count, double* out
-) noexcept nogil:
+cdef void _add_chunk(const float* row, Py_ssize_t count, Direction* direction) noexcept nogil:
     cdef float residuals[CHUNK]
-    cdef float bells[CHUNK]
-    cdef float sizes[LANES]
-    cdef float heights[LANES]
-    cdef Py_ssize_t x, lane, padded = (count + LANES - 1) & -LANES
-    _filter(row, offsets, taps, padded, residuals)
-    _bells(residuals, padded, bells)
-    for x in range(count, padded):
-        residuals[x] = bells[x] = 0
-    for lane in range(LANES):
-        sizes[lane] = heights[lane] = 0
-    x = 0
-    while x < padded:
-        for lane in range(LANES):
-            sizes[lane] += fabsf(residuals[x + lane])
-            heights[lane] += bells[x + lane]
-        x += LANES
-    for lane in range(LANES):
-        out[lane] += sizes[lane]
-        out[LANES + lane] += heights[lane]
+    cdef Py_ssize_t x, padded = (count + LANES - 1) & -LANES
+    _filter(row, direction.offsets, direction.taps, padded, residuals)
+    for x in range(count, padded):  # whole vectors are quicker than a tail; a zero adds 1 to the bells
+        residuals[x] = 0
+    direction.padding += padded - count
+    _add_shapes(residuals, padded, direction.sizes, direction.bells)
+
+
+cdef void _flush(Direction* directions, Py_ssize_t width, double* out) noexcept nogil:
+    cdef Py_ssize_t d, x
+    cdef double sizes, bells
+    for d in range(DIRECTIONS):
+        sizes = bells = 0
+        for x in range(min(<Py_ssize_t>CHUNK, width + LANES)):
+            sizes += directions[d].sizes[x]
+            bells += directions[d].bells[x]
+            directions[d].sizes[x] = directions[d].bells[x] = 0
+        out[2 * d] += 8 * sizes
+        out[2 * d + 1] += bells - directions[d].padding
+        directions[d].padding = 0
 
 
 cdef void _sum_band(
     const float* band, Py_ssize_t stride, const uint8_t* support, Py_ssize_t n_rows, Py_ssize_t width,
     const int32_t* neighbours, const double* models, Py_ssize_t model_size, double count, double* out,
 ) noexcept nogil:
-    cdef Py_ssize_t offsets[DIRECTIONS][NEIGHBOURS]
-    cdef float taps[DIRECTIONS][TERMS]
-    cdef double sums[DIRECTIONS][2 * LANES]
+    cdef Direction directions[DIRECTIONS]
+    cdef const int32_t* offset
     cdef double gain
-    cdef Py_ssize_t d, k, y, start, stop
+    cdef Py_ssize_t d, k, y, start, stop, n_chunks = 0
+    memset(directions, 0, sizeof(directions))
     for d in range(DIRECTIONS):
         gain = 0.125 * sqrt(count / models[d * model_size + NEIGHBOURS])
-        taps[d][NEIGHBOURS] = <float>gain
+        directions[d].taps[NEIGHBOURS] = <float>gain
         for k in range(NEIGHBOURS):
-            taps[d][k] = <float>(-gain * models[d * model_size + k])
-            offsets[d][k] = neighbours[2 * (d * TERMS + k)] * stride + neighbours[2 * (d * TERMS + k) + 1]
-        for k in range(2 * LANES):
-            sums[d][k] = 0
+            offset = neighbours + 2 * (d * TERMS + k)
+            directions[d].offsets[k] = offset[0] * stride + offset[1]
+            directions[d].taps[k] = <float>(-gain * models[d * model_size + k])
     for y in range(n_rows):
         start = find(support, 1, 0, width)
         while start < width:
             stop = find(support, 0, start, width)
             while start < stop:
                 for d in range(DIRECTIONS):
-                    _add_chunk(
-                        band + y * stride + start, offsets[d], taps[d],
-                        min(<Py_ssize_t>CHUNK, stop - start), sums[d],
-                    )
+                    _add_chunk(band + y * stride + start, min(<Py_ssize_t>CHUNK, stop - start), &directions[d])
                 start += CHUNK
+                n_chunks += 1
+                if n_chunks % CHUNKS_IN_FLOAT32 == 0:
+                    _flush(directions, width, out)
             start = find(support, 1, stop, width)
         support += width
-    for d in range(DIRECTIONS):
-        for k in range(LANES):
-            out[2 * d] += 8 * sums[d][k]
-            out[2 * d + 1] += sums[d][LANES + k]
+    _flush(directions, width, out)
 
 
 def residual_sums(

@@ -11,12 +11,23 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from car_bands cimport MARGIN, REACH, find, load_band
-from lanes cimport dot
+from lanes cimport dot, total
 from source_rows cimport Source, source_of
+
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #define texcore_not_inlined __declspec(noinline) void
+    #else
+    #define texcore_not_inlined __attribute__((noinline)) void
+    #endif
+    """
+    # Inlined among other calls, a loop's sums would be spilled from their registers.
+    ctypedef void not_inlined "texcore_not_inlined"
 
 cdef enum:
     LAGS = 40
-    GROUP = 8  # lags whose sums stay in registers together
+    GROUP = 10  # lags whose sums stay in registers together
     LANES = 4
     CHUNK = 256  # pixels of a run at a time, so that the rows in reach stay in the first cache
     BATCH = 64  # edge pixels at a time
@@ -79,7 +90,7 @@ cdef inline void _note_gaps(
             x = find(beside, 0, x, stop)
 
 
-cdef inline void _add_group(
+cdef not_inlined _add_group(
     const double* anchors, const double* row, const Py_ssize_t* offsets, Py_ssize_t count, double* sums
 ) noexcept nogil:
     cdef double lanes[GROUP * LANES]
@@ -87,8 +98,8 @@ cdef inline void _add_group(
     for k in range(GROUP * LANES):
         lanes[k] = sums[k]
     while x < count:
-        for k in range(GROUP):
-            for lane in range(LANES):
+        for lane in range(LANES):  # outside the loop over lags, or gcc vectorises that one, with shuffles
+            for k in range(GROUP):
                 lanes[k * LANES + lane] += anchors[x + lane] * row[offsets[k] + x + lane]
         x += LANES
     for k in range(GROUP * LANES):
@@ -98,31 +109,22 @@ cdef inline void _add_group(
 cdef void _add_chunk(
     const double* row, Py_ssize_t count, Py_ssize_t stride, const Py_ssize_t* offsets, double* sums
 ) noexcept nogil:
-    """Add to the lanes of each lag, and after them to those of the plain sum."""
     cdef double anchors[CHUNK + LANES]
-    cdef double total[LANES]
     cdef const double* top = row - REACH * stride
     cdef Py_ssize_t x, lane, group
     for x in range(count):
         anchors[x] = top[x]
     for lane in range(LANES):
-        anchors[count + lane] = total[lane] = 0
+        anchors[count + lane] = 0
     for group in range(LAGS // GROUP):
         _add_group(anchors, top, offsets + group * GROUP, count, sums + group * GROUP * LANES)
-    x = 0
-    while x + LANES <= count:
-        for lane in range(LANES):
-            total[lane] += row[x + lane]
-        x += LANES
-    for lane in range(LANES):
-        sums[LAGS * LANES + lane] += total[lane] + (row[x + lane] if x + lane < count else 0)
 
 
 cdef void _sum_band(
     const double* band, Py_ssize_t stride, const uint8_t* support, Py_ssize_t n_rows, Py_ssize_t width,
     const int32_t* lags, const Steps* across, const Steps* down, double* out,
 ) noexcept nogil:
-    cdef double sums[(LAGS + 1) * LANES]
+    cdef double sums[LAGS * LANES]
     cdef Py_ssize_t offsets[LAGS]
     cdef Edge edges[4]  # left, right, top, bottom
     cdef const double* row
@@ -143,6 +145,7 @@ cdef void _sum_band(
             _note(&edges[1], row + stop, stride, out)
             _note_gaps(&edges[2], support - width, row, start, stop, stride, out)
             _note_gaps(&edges[3], support + width, row + stride, start, stop, stride, out)
+            out[LAGS] += total(row + start, stop - start)
             while start < stop:
                 _add_chunk(row + start, min(<Py_ssize_t>CHUNK, stop - start), stride, offsets, sums)
                 start += CHUNK
@@ -150,7 +153,7 @@ cdef void _sum_band(
         support += width
     for k in range(4):
         _flush(&edges[k], stride, out)
-    for k in range(LAGS + 1):
+    for k in range(LAGS):
         out[k] = (sums[LANES * k] + sums[LANES * k + 1]) + (sums[LANES * k + 2] + sums[LANES * k + 3])
 
 
@@ -171,7 +174,7 @@ def band_sums(
 ):
     """Fill `out[band, plane]`, which starts at 0, with the slots of the plan, for a range of these tasks.
 
-    `scratch` is zeros of (threads, rows of a band + 2 * REACH, at least W + 2 * MARGIN).
+    `scratch` is (threads, rows of a band + 2 * REACH, at least W + 2 * MARGIN).
     """
     cdef const int32_t[:, ::1] lags = plan.lags, chain = plan.chain
     cdef Steps across = _steps(plan.across_points, plan.across_pairs, LAGS + 1)

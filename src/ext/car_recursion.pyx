@@ -46,35 +46,50 @@ cdef inline void _gather(
     cursor[0], cursor[1] = line, position
 
 
-cdef inline void _update(double_out factor, double_out terms, double_out spread, double_out error) noexcept nogil:
-    """Add one pixel. `factor` is U with 1 / D on its diagonal. Gives 1 / (λ (1 + h)), and 1 + e² times that."""
-    cdef double total[LANES]
-    cdef double pivot[LANES]
-    cdef double gain[LANES]
-    cdef double weight, after, inverse, value
-    cdef Py_ssize_t j, k, lane
+cdef inline void _rotate(
+    double_out weights, const double* pivots, const double* before, double_out after, double_out gains
+) noexcept nogil:
+    cdef double inverse
+    cdef Py_ssize_t lane
     for lane in range(LANES):
-        total[lane] = 1
-    for k in range(NEIGHBOURS):
+        after[lane] = before[lane] + pivots[lane] * pivots[lane] * weights[lane]
+        inverse = weights[lane] / after[lane]
+        gains[lane] = pivots[lane] * inverse
+        weights[lane] = before[lane] * inverse
+
+
+cdef inline void _eliminate(
+    double_out row, double_out terms, const double* pivots, const double* gains, Py_ssize_t count
+) noexcept nogil:
+    cdef double value
+    cdef Py_ssize_t j, lane
+    for j in range(count):
         for lane in range(LANES):
-            pivot[lane] = terms[k * LANES + lane]
-            weight = factor[k * (TERMS + 1) * LANES + lane]
-            after = total[lane] + pivot[lane] * pivot[lane] * weight
-            inverse = weight / after
-            gain[lane] = pivot[lane] * inverse
-            factor[k * (TERMS + 1) * LANES + lane] = total[lane] * inverse
-            total[lane] = after
-        for j in range(k + 1, TERMS):
+            value = terms[j * LANES + lane] - pivots[lane] * row[j * LANES + lane]
+            terms[j * LANES + lane] = value
+            row[j * LANES + lane] += gains[lane] * value
+
+
+cdef void _update(double* factor, double* terms, double* totals, Py_ssize_t count) noexcept nogil:
+    """Add `count` pixels to `factor`, which is U with 1 / D on its diagonal, but for the last row.
+
+    Each pixel's last term becomes its error e, and its total 1 + h.
+    """
+    cdef double gains[BLOCK * LANES]
+    cdef double before[LANES]
+    cdef double* row
+    cdef double* pivots
+    cdef Py_ssize_t i, k, lane
+    for i in range(count * LANES):
+        totals[i] = 1
+    for i in range(count):
+        for k in range(NEIGHBOURS):
+            row = factor + k * (TERMS + 1) * LANES
+            pivots = terms + (i * TERMS + k) * LANES
             for lane in range(LANES):
-                value = terms[j * LANES + lane] - pivot[lane] * factor[(k * TERMS + j) * LANES + lane]
-                terms[j * LANES + lane] = value
-                factor[(k * TERMS + j) * LANES + lane] += gain[lane] * value
-    for lane in range(LANES):
-        value = terms[NEIGHBOURS * LANES + lane]
-        weight = factor[(TERMS * TERMS - 1) * LANES + lane]
-        spread[lane] = weight / total[lane]
-        error[lane] = 1 + value * value * spread[lane]
-        factor[(TERMS * TERMS - 1) * LANES + lane] = weight / error[lane]
+                before[lane] = totals[i * LANES + lane]
+            _rotate(row, pivots, before, totals + i * LANES, gains + i * LANES)
+            _eliminate(row + LANES, pivots + LANES, pivots, gains + i * LANES, NEIGHBOURS - k)
 
 
 cdef void _advance(
@@ -82,23 +97,26 @@ cdef void _advance(
     Py_ssize_t count, double freedom, double ratio, double* densities, double* surprise,
 ) noexcept nogil:
     cdef double terms[BLOCK * TERMS * LANES]
-    cdef double spreads[BLOCK][LANES]
-    cdef double errors[BLOCK][LANES]
+    cdef double totals[BLOCK * LANES]
+    cdef double* weights = factor + (TERMS * TERMS - 1) * LANES  # 1 / λ
     cdef Py_ssize_t places[DIRECTIONS][BLOCK]
     cdef Py_ssize_t i, d, size
-    cdef double peak, fall
+    cdef double error, precision, growth, peak, fall
     for i in range(BLOCK * TERMS * LANES):
         terms[i] = 0
     while count > 0:
         size = min(count, <Py_ssize_t>BLOCK)
         for d in range(DIRECTIONS):
             _gather(plane, support, &scans[d], cursors + 2 * d, size, places[d], terms + d)
-        for i in range(size):
-            _update(factor, terms + i * TERMS * LANES, spreads[i], errors[i])
+        _update(factor, terms, totals, size)
         for i in range(size):
             for d in range(DIRECTIONS):
-                peak = ratio * ratio * (1 / M_PI) * spreads[i][d]  # the square of the density's peak
-                fall = 0.5 * (freedom + 1) * log(errors[i][d])
+                error = terms[(i * TERMS + NEIGHBOURS) * LANES + d]
+                precision = weights[d] / totals[i * LANES + d]
+                growth = 1 + error * error * precision
+                weights[d] /= growth
+                peak = ratio * ratio * (1 / M_PI) * precision  # the square of the density's peak
+                fall = 0.5 * (freedom + 1) * log(growth)
                 if surprise == NULL:
                     densities[d] += sqrt(peak) * exp(-fall)
                 else:

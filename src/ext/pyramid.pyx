@@ -4,9 +4,11 @@ The border is mirrored without repeating the edge pixel.
 """
 
 from cython.parallel cimport prange
+from libc.math cimport sqrt
 from libc.stdint cimport uint8_t
 
 from common cimport band_start, double_out
+from lanes cimport dot, total
 from source_rows cimport Source, load_inside, source_of, start_of
 
 
@@ -31,33 +33,59 @@ cdef inline void _halve_row(
 
 
 cdef void _halve_rows(
-    const Source* source, const uint8_t* mask, Py_ssize_t plane, double origin,
-    Py_ssize_t first, Py_ssize_t stop, double* scratch, double* out,
+    const Source* source, const uint8_t* mask, Py_ssize_t plane, double origin, const double* gains,
+    Py_ssize_t first, Py_ssize_t stop, double* scratch, double* out, double* sums,
 ) noexcept nogil:
-    cdef Py_ssize_t y, width = source.width
+    cdef Py_ssize_t y, x, width = source.width, half = (width + 1) // 2
     cdef double* above = scratch + 1
     cdef double* centre = above + width + 2
     cdef double* below = centre + width + 2
+    cdef double* row
     load_inside(source, mask, plane, _reflect(2 * first - 1, source.height), origin, above)
     for y in range(first, stop):
+        row = out + y * half
         load_inside(source, mask, plane, 2 * y, origin, centre)
         load_inside(source, mask, plane, _reflect(2 * y + 1, source.height), origin, below)
-        _halve_row(above, centre, below, width, out + y * ((width + 1) // 2))
+        _halve_row(above, centre, below, width, row)
+        if gains != NULL:
+            for x in range(half):
+                row[x] *= gains[y * half + x]
+        sums[2 * y], sums[2 * y + 1] = total(row, half), dot(row, row, half)
         above, below = below, above
 
 
 def halve(
     const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize, const uint8_t[:, ::1] mask,
-    const double[::1] origins, double[:, ::1] scratch, double[:, :, ::1] out,
+    const double[::1] origins, const double[:, ::1] gains, double[:, ::1] scratch,
+    double[:, :, ::1] out, double[:, :, ::1] rows,
 ):
-    """Halve each plane less its origin, with 0 outside the mask. `scratch` has 3 * (W + 2) cells a thread."""
+    """Halve each plane less its origin, with 0 outside the mask, and multiply the result by any `gains`.
+
+    `scratch` has 3 * (W + 2) cells a thread. `rows` receives each new row's sum and sum of squares.
+    """
     cdef Source source = source_of(planes, itemsize)
     cdef const uint8_t* inside = start_of(mask)
+    cdef const double* factors = NULL
     cdef Py_ssize_t band, plane, height = out.shape[1]
     cdef int n_bands = scratch.shape[0]
+    if gains is not None:
+        factors = &gains[0, 0]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
         for plane in range(out.shape[0]):
             _halve_rows(
-                &source, inside, plane, origins[plane], band_start(band, n_bands, height),
-                band_start(band + 1, n_bands, height), &scratch[band, 0], &out[plane, 0, 0],
+                &source, inside, plane, origins[plane], factors, band_start(band, n_bands, height),
+                band_start(band + 1, n_bands, height), &scratch[band, 0], &out[plane, 0, 0], &rows[plane, 0, 0],
             )
+
+
+def moments(const double[:, :, ::1] rows, double count, double[:, ::1] out):
+    """The means and deviations of `count` pixels a plane, from the `rows` of `halve`."""
+    cdef Py_ssize_t plane, y
+    cdef double mean, squares
+    for plane in range(rows.shape[0]):
+        mean = squares = 0
+        for y in range(rows.shape[1]):
+            mean += rows[plane, y, 0]
+            squares += rows[plane, y, 1]
+        mean /= count
+        out[0, plane], out[1, plane] = mean, sqrt(max(squares / count - mean * mean, 0.0))

@@ -25,7 +25,9 @@ def halve(plane, mask):
 def scan(plane, mask, turn):
     """A row of 14 neighbours and the pixel itself, for each pixel in the order of the scan."""
     plane, support = turn(plane), turn(ndimage.binary_erosion(mask, DISC))
-    return np.array([[plane[y + dy, x + dx] for dy, dx in [*CAUSAL, (0, 0)]] for y, x in np.argwhere(support)])
+    return np.array(
+        [[plane[y + dy, x + dx] for dy, dx in [*CAUSAL, (0, 0)]] for y, x in np.argwhere(support)]
+    )
 
 
 def fit(v):

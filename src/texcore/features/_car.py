@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._core import options
-from texcore._core.arrays import Array, Doubles, ValueRange
-from texcore._core.gate import admit
+from texcore._core.arrays import Doubles, ValueRange
+from texcore._core.gate import MAX_CHANNELS, admit
+from texcore._core.kernels import car_invariants as kernel
 from texcore._core.picture import Picture
-from texcore.features import _car_invariants as invariants
 from texcore.transforms._car_model import (
     FEWEST_PIXELS,
+    RELATIVE_PRIOR,
     SMALLEST_SIDE,
     Level,
+    first_level,
     in_grey_levels,
-    plane_moments,
-    support_of,
+    solve,
 )
 from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS
 from texcore.transforms._decorrelate import principal_planes
@@ -28,6 +29,10 @@ __all__ = ["car"]
 MAX_LEVELS = 12
 # A level is standardised by at least this share of the image's deviation, so rounding error stays small.
 _LEAST_DEVIATION = 1e-5
+# Under this share of the sums, a fixed prior would drown in their rounding error.
+_LEAST_PRIOR = 1e-13
+_FLAT_NEIGHBOURS = np.ones((MAX_CHANNELS, len(DIRECTIONS), NEIGHBOURS))
+_SCALARS = ("alpha2", "alpha3", "alpha4", *(f"beta{number}" for number in range(1, 13)))
 
 
 def car(
@@ -68,28 +73,35 @@ def car(
     picture = admit(image, mask, grey=options.flag("grey", grey))
     _require_size(picture, pyramid_levels)
 
-    levels = _levels(picture, principal_planes(picture) if decorrelate else picture.planes, pyramid_levels)
+    planes = principal_planes(picture) if decorrelate else picture.planes
+    levels = _levels(first_level(planes, picture.mask), pyramid_levels)
     contrasts = np.ones((pyramid_levels, len(picture.planes)))
     if variant == "paper" or value_range is not None:
         contrasts = in_grey_levels(picture, np.array([level.deviations for level in levels]), value_range)
-    if variant == "paper":
-        values = np.array(list(map(invariants.as_printed, levels, contrasts)))
-    else:
-        values = invariants.per_pixel(levels, contrasts)
-
-    coefficients, scalars = values.swapaxes(1, 2)[..., :NEIGHBOURS], values.swapaxes(1, 2)[..., NEIGHBOURS:]
-    parts = (coefficients, coefficients.sum(axis=2), scalars)
-    return np.concatenate([part.reshape(pyramid_levels, len(DIRECTIONS), -1) for part in parts], axis=2).ravel()
+    features = np.empty(
+        (pyramid_levels, len(DIRECTIONS), (NEIGHBOURS + len(_SCALARS)) * len(planes) + NEIGHBOURS)
+    )
+    describe = _as_printed if variant == "paper" else _per_pixel
+    for index, level in enumerate(levels):
+        describe(level, contrasts[index], features[index])
+    return features.ravel()
 
 
 def car_names(chosen: Mapping[str, Any], channels: int) -> list[str]:
     n_planes = 1 if chosen["grey"] else channels
-    planes = [f"{'kl' if chosen['decorrelate'] else 'c'}{index}_" * (n_planes > 1) for index in range(n_planes)]
+    planes = [
+        f"{'kl' if chosen['decorrelate'] else 'c'}{index}_" * (n_planes > 1) for index in range(n_planes)
+    ]
     block = [f"{plane}a{index}" for plane in planes for index in range(1, NEIGHBOURS + 1)]
     block += [f"alpha1_{index}" for index in range(1, NEIGHBOURS + 1)]
-    block += [plane + name for plane in planes for name in invariants.NAMES]
+    block += [plane + name for plane in planes for name in _SCALARS]
     levels = range(chosen["pyramid_levels"])
-    return [f"car_level{level}_{direction}_{name}" for level in levels for direction in DIRECTIONS for name in block]
+    return [
+        f"car_level{level}_{direction}_{name}"
+        for level in levels
+        for direction in DIRECTIONS
+        for name in block
+    ]
 
 
 def _require_size(picture: Picture, n_levels: int) -> None:
@@ -99,21 +111,32 @@ def _require_size(picture: Picture, n_levels: int) -> None:
     picture.require_side(side, f"car with pyramid_levels={n_levels}", mend)
 
 
-def _levels(picture: Picture, planes: Array, n_levels: int) -> list[Level]:
-    levels: list[Level] = []
-    mask = picture.mask
-    for index in range(n_levels):
-        if levels:
-            planes, mask = halve(planes, mask, levels[-1].means)
-        support = support_of(planes.shape[1:], mask)
-        if mask is not None and (count := np.count_nonzero(support)) < FEWEST_PIXELS:
-            raise ValueError(
-                f"the region that mask= selects is too small for car with pyramid_levels={n_levels}: level "
-                f"{index} has {count} whole neighbourhoods and needs {FEWEST_PIXELS}; "
-                + (f"use pyramid_levels={index}" if index else "select a larger or more solid region")
-            )
-        means, deviations = plane_moments(planes, mask)
-        if levels:
-            deviations = np.maximum(deviations, _LEAST_DEVIATION * levels[0].deviations)
-        levels.append(Level(planes, means, deviations, support))
-    return levels
+def _levels(first: Level, n_levels: int) -> list[Level]:
+    levels, least = [first], _LEAST_DEVIATION * first.deviations
+    while levels[-1].count >= FEWEST_PIXELS:
+        if len(levels) == n_levels:
+            return levels
+        planes, mask, moments = halve(levels[-1].planes, levels[-1].mask, levels[-1].means)
+        levels.append(Level(planes, mask, moments[0], np.maximum(moments[1], least)))
+    fitting = len(levels) - 1
+    raise ValueError(
+        f"the region that mask= selects is too small for car with pyramid_levels={n_levels}: level "
+        f"{fitting} has {levels[-1].count} whole neighbourhoods and needs {FEWEST_PIXELS}; "
+        + (f"use pyramid_levels={fitting}" if fitting else "select a larger or more solid region")
+    )
+
+
+def _per_pixel(level: Level, contrasts: Doubles, out: Doubles) -> None:
+    sums, totals = level.statistics()
+    priors = np.array([RELATIVE_PRIOR * level.count] * len(sums))
+    models = solve(sums, priors, _FLAT_NEIGHBOURS)
+    kernel.per_pixel(models, sums, totals, priors, level.count, contrasts, level.residual_sums(models), out)
+
+
+def _as_printed(level: Level, contrasts: Doubles, out: Doubles) -> None:
+    sums, totals = level.statistics()
+    priors = np.maximum(contrasts**-2, _LEAST_PRIOR * level.count)
+    models = solve(sums, priors, level.last_neighbours())
+    identities = np.broadcast_to(np.eye(NEIGHBOURS + 1), sums.shape)
+    densities = level.recurse(priors[:, None, None, None] * identities, freedom=1)
+    kernel.as_printed(models, sums, totals, priors, level.count, contrasts, densities, out)

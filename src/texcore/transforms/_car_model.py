@@ -23,14 +23,14 @@ RELATIVE_PRIOR = 1e-8
 _TERMS = NEIGHBOURS + 1
 _MARGIN = 8  # as in car_bands.pxd
 _LANES = 4  # as in car_recursion.pyx
-_BAND_PIXELS = 2**15
+_BAND_PIXELS = 40 * 2**10
 # Long work is split at these sizes, so that Ctrl-C is heard.
 _PIXELS_PER_CALL, _UPDATES_PER_CALL = 2**27, 2**22
 # Contrast in grey levels beyond which the fixed prior's ratios would overflow.
 _MOST_CONTRAST = 1e12
 
 
-def support_of(shape: tuple[int, int], mask: Bytes | None) -> Bytes:
+def _support(shape: tuple[int, int], mask: Bytes | None) -> Bytes:
     """1 where the disc of radius 3 around a pixel lies inside the image and the mask."""
     height, width = shape
     support = np.zeros(shape, np.uint8)
@@ -58,16 +58,17 @@ def in_grey_levels(picture: Picture, deviations: Doubles, value_range: ValueRang
 
 @dataclass
 class Level:
-    """Planes that have passed the gate, the mean and deviation that standardise each, and their support."""
+    """Planes that have passed the gate, their mask, and the mean and deviation that standardise each."""
 
     planes: Array
+    mask: Bytes | None
     means: Doubles
     deviations: Doubles
-    support: Bytes
 
     def __post_init__(self) -> None:
+        self.support = _support(self.planes.shape[1:], self.mask)
         self.count = int(np.count_nonzero(self.support))
-        self.gains = 1 / np.where(self.deviations > 0, self.deviations, np.inf)
+        self.gains = np.array([1 / deviation if deviation else 0.0 for deviation in self.deviations.tolist()])
 
     def statistics(self) -> tuple[Doubles, Doubles]:
         """The (C, 3, 15, 15) sums of products, with the pixel after its neighbours, and the pixel's sum."""
@@ -76,11 +77,11 @@ class Level:
         slots = self._over_bands(car_lags.band_sums, (plan,), np.float64, n_slots)
         return slots.take(plan.entries, axis=1), slots[:, len(plan.lags)]
 
-    def residual_means(self, models: Doubles) -> Doubles:
-        """The (C, 3, 2) means of |z| and exp(-z² / 2), for the residuals z of `solve`'s models, over their spread."""
+    def residual_sums(self, models: Doubles) -> Doubles:
+        """The (C, 3, 2) sums of |z| and exp(-z² / 2), for the standardised residuals of `solve`'s models."""
         arguments = (OFFSETS, models, self.count)
         sums = self._over_bands(car_fit.residual_sums, arguments, np.float32, 2 * len(DIRECTIONS))
-        return sums.reshape(-1, len(DIRECTIONS), 2) / self.count
+        return sums.reshape(-1, len(DIRECTIONS), 2)
 
     def last_neighbours(self) -> Doubles:
         """The (C, 3, 14) neighbours of the pixel at which each direction's scan ends."""
@@ -109,7 +110,17 @@ class Level:
             count, nu = min(step, self.count - done), freedom + done
             ratio = math.exp(math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2))
             car_recursion.advance(
-                planes, self.support, OFFSETS, factors, cursors, count, nu, ratio, densities, surprise, n_threads
+                planes,
+                self.support,
+                OFFSETS,
+                factors,
+                cursors,
+                count,
+                nu,
+                ratio,
+                densities,
+                surprise,
+                n_threads,
             )
         return densities / self.count
 
@@ -128,7 +139,7 @@ class Level:
         n_threads = min(threads_for(2 * self.planes.size), n_tasks)
         # An odd number of 16-cell blocks keeps a neighbourhood's rows in different cache sets.
         stride = 16 * ((width + 2 * _MARGIN + 15) // 16 | 1)
-        scratch: Array = np.zeros((n_threads, n_rows + 2 * REACH, stride), dtype)
+        scratch: Array = np.empty((n_threads, n_rows + 2 * REACH, stride), dtype)
         out = np.zeros((n_bands, n_planes, n_sums))
         source = (self.planes.view(np.uint8), self.planes.itemsize, self.support, self.means, self.gains)
         step = max(n_threads, _PIXELS_PER_CALL // (n_rows * width))
@@ -145,8 +156,7 @@ def solve(sums: Doubles, priors: Doubles, probes: Doubles) -> Doubles:
     return models
 
 
-def plane_moments(planes: Array, mask: Bytes | None) -> tuple[Doubles, Doubles]:
-    """Each plane's mean and deviation inside the mask."""
+def first_level(planes: Array, mask: Bytes | None) -> Level:
     picture = Picture(planes, mask, False, 0, 0)
     means, deviations = zip(*map(picture.moments, range(len(planes))), strict=True)
-    return np.array(means), np.array(deviations)
+    return Level(planes, mask, np.array(means), np.array(deviations))

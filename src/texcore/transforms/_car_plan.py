@@ -54,7 +54,9 @@ def lag_plan() -> Plan:
     slots |= {new: slot for slot, (_, new) in enumerate(across + down, len(lags) + 1)}
     chain = [(slots[new], slots[old], 1 if new > old else -1) for old, new in moves]
     entries = np.reshape([slots[pair] for pair in wanted], (len(OFFSETS), NEIGHBOURS + 1, -1))
-    return Plan(np.array(lags, np.int32), *_tables(across), *_tables(down), np.array(chain, np.int32), entries)
+    return Plan(
+        np.array(lags, np.int32), *_tables(across), *_tables(down), np.array(chain, np.int32), entries
+    )
 
 
 def _pair(u: list[int], v: list[int]) -> Pair:
@@ -71,7 +73,9 @@ def _moves(lag: Offset, starts: set[Offset]) -> list[tuple[Pair, Pair]]:
         )
         while here != goal:
             y, x = here
-            there = (y + (1 if goal[0] > y else -1), x) if y != goal[0] else (y, x + (1 if goal[1] > x else -1))
+            there = (
+                (y + (1 if goal[0] > y else -1), x) if y != goal[0] else (y, x + (1 if goal[1] > x else -1))
+            )
             moves.append(((lag, here), (lag, there)))
             reached.add(here := there)
     return moves

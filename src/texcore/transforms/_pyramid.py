@@ -36,7 +36,7 @@ def gaussian_pyramid(image: ArrayLike, levels: int = 4, *, mask: ArrayLike | Non
     pyramid: list[Doubles] = []
     for level in range(levels):
         if level:
-            planes, inside = halve(planes / scale if scale > 1 else planes, inside, np.zeros(len(planes)))
+            planes, inside, _ = halve(planes / scale if scale > 1 else planes, inside, np.zeros(len(planes)))
             planes *= scale
         pixels = planes[0] if np.ndim(image) == 2 else np.moveaxis(planes, 0, 2)
         if mask is not None or np.ma.isMaskedArray(image):
@@ -46,15 +46,22 @@ def gaussian_pyramid(image: ArrayLike, levels: int = 4, *, mask: ArrayLike | Non
     return pyramid
 
 
-def halve(planes: Array, mask: Bytes | None, origins: Doubles) -> tuple[Doubles, Bytes | None]:
-    """The next level of planes that have passed the gate, each less its origin, and that level's mask."""
+def halve(planes: Array, mask: Bytes | None, origins: Doubles) -> tuple[Doubles, Bytes | None, Doubles]:
+    """The next level of planes that have passed the gate, each less its origin.
+
+    Also gives that level's mask, and its means and deviations inside it as (2, C).
+    """
     n_planes, height, width = planes.shape
-    out = np.empty((n_planes, (height + 1) // 2, (width + 1) // 2))
-    scratch = np.empty((min(threads_for(0.6 * planes.size), out.shape[1]), 3 * (width + 2)))
-    kernel.halve(planes.view(np.uint8), planes.itemsize, mask, origins, scratch, out)
-    if mask is None:
-        return out, None
-    weight = halve(mask[None], None, np.zeros(1))[0][0]
-    inside = weight > 0.5
-    out /= np.where(inside, weight, np.inf)
-    return out, inside.view(np.uint8)
+    shape = (height + 1) // 2, (width + 1) // 2
+    inside, gains, count = None, None, shape[0] * shape[1]
+    if mask is not None:
+        weight = halve(mask[None], None, np.zeros(1))[0][0]
+        selected = weight > 0.5
+        inside, gains = selected.view(np.uint8), 1 / np.where(selected, weight, np.inf)
+        count = max(int(np.count_nonzero(selected)), 1)
+    out, moments = np.empty((n_planes, *shape)), np.empty((2, n_planes))
+    scratch = np.empty((min(threads_for(0.6 * planes.size), shape[0]), 3 * (width + 2)))
+    rows = np.empty((n_planes, shape[0], 2))
+    kernel.halve(planes.view(np.uint8), planes.itemsize, mask, origins, gains, scratch, out, rows)
+    kernel.moments(rows, count, moments)
+    return out, inside, moments

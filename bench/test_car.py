@@ -1,0 +1,63 @@
+import time
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import texcore
+from bench.peers import car as peer
+
+# The NumPy recursion takes about 20 µs a pixel whatever the size, so it is timed on a corner and scaled.
+CORNER = 64
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_car(race, picture, shape, channels):
+    image = picture((*shape, channels))
+    levels = min(4, ((min(shape) - 1) // 11).bit_length())
+    ours, theirs = (
+        (lambda: texcore.features.car(image, pyramid_levels=levels)),
+        lambda: peer.car(image, levels),
+    )
+    race("car, RGB" if channels == 3 else "car, grey", shape, ours, "NumPy and BLAS", theirs, 15)
+
+
+def test_car_second_thread(race, picture, shape):
+    if shape[0] * shape[1] < 10**6:
+        pytest.skip("a second thread is for large images")
+    image = picture((*shape, 3))
+
+    def on(threads):
+        texcore.set_num_threads(threads)
+        texcore.features.car(image)
+
+    race("car, two threads", shape, lambda: on(2), "one thread", lambda: on(1), 1.7, time.perf_counter)
+
+
+def test_car_surprise(race, picture, shape):
+    image = picture(shape)
+    corner = image[:CORNER, :CORNER]
+    start = time.process_time()
+    peer.car_surprise(corner)
+    seconds = (time.process_time() - start) * image[3:-3, 3:-3].size / corner[3:-3, 3:-3].size
+    race("car_surprise", shape, lambda: texcore.maps.car_surprise(image), "NumPy updates", seconds, 100)
+
+
+def test_peers_compute_the_same(picture):
+    image = picture((100, 90, 3))
+    if image.std() == 0:
+        pytest.skip("the peers do not treat a flat image")
+    assert_allclose(peer.car(image), texcore.features.car(image), rtol=1e-4, atol=1e-4)
+    corner = image[:30, :40, 0]
+    assert_allclose(peer.car_surprise(corner), texcore.maps.car_surprise(corner)[3:-3, 3:-3], atol=1e-6)
+
+
+def test_color_histogram(race, picture, shape):
+    image = picture((*shape, 3))
+
+    def opencv():
+        counts = [cv2.calcHist([image], [plane], None, [128], [0, 256]).ravel() for plane in range(3)]
+        return np.cumsum(counts, axis=1, dtype=float).ravel() / (shape[0] * shape[1])
+
+    race("color_histogram", shape, lambda: texcore.features.color_histogram(image), "OpenCV", opencv, None)

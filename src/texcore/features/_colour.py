@@ -1,0 +1,73 @@
+"""The cumulative colour histogram."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Doubles, ValueRange
+from texcore._core.gate import admit
+from texcore._core.kernels import histogram as kernel
+from texcore._core.threads import threads_for
+
+__all__ = ["color_histogram"]
+
+MAX_BINS = 2**16
+
+
+def color_histogram(
+    image: ArrayLike,
+    *,
+    bins: int = 128,
+    cumulative: bool = True,
+    grey: bool = False,
+    value_range: ValueRange | None = None,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """Each plane's cumulative histogram: the share of its pixels in each bin or a lower one.
+
+    Equal bins divide `value_range`, and values beyond it count in the end bins. The histogram measures
+    absolute colour, so only uint8 has a default range, (0, 255), where the default bin is value // 2.
+    `cumulative=False` gives the share in each bin alone.
+
+    Length: bins * planes, so 384 for RGB. Distance: "l1", which is then the earth mover's distance in bins,
+    summed over planes. After Stricker and Orengo (1995); the bin count is inferred from the length that
+    Vácha and Haindl (2024) give.
+
+    >>> color_histogram(np.array([[0, 70], [70, 255]], np.uint8), bins=4)
+    array([0.25, 0.75, 0.75, 1.  ])
+    """
+    bins = options.integer("bins", bins, 2, MAX_BINS)
+    cumulative = options.flag("cumulative", cumulative)
+    picture = admit(image, mask, grey=options.flag("grey", grey))
+    if value_range is None and (dtype := np.asarray(image).dtype) != np.uint8:
+        raise ValueError(
+            f"color_histogram measures absolute colour, so an image of dtype {dtype} needs value_range: "
+            "the values of black and white, such as value_range=(0, 1) or value_range=(0, 65535)"
+        )
+    low, high = (0, 255) if value_range is None else picture.stored_range(value_range)
+
+    planes = picture.planes
+    # A value on a bin's edge belongs to the bin above, even where storing it rounded it down.
+    rounding = (2**-24 if planes.dtype == np.float32 else 2**-50) * max(abs(low), abs(high))
+    origin = low - min(rounding, math.ldexp(high - low, -20))
+    n_threads = min(threads_for(0.4 * planes.nbytes), planes.shape[1])
+    counts = np.zeros((n_threads, len(planes), bins), np.int64)
+    scratch = np.empty((n_threads, planes.shape[2]))
+    kernel.count(
+        planes.view(np.uint8), planes.itemsize, picture.mask, origin, bins / (high - low), scratch, counts
+    )
+
+    totals = counts[0] if n_threads == 1 else counts.sum(axis=0)
+    running = totals.cumsum(axis=1)
+    shares: Doubles = (running if cumulative else totals).ravel() / float(running[0, -1])
+    return shares
+
+
+def color_histogram_names(chosen: Mapping[str, Any], channels: int) -> list[str]:
+    n_planes = 1 if chosen["grey"] else channels
+    planes = [f"c{index}_" * (n_planes > 1) for index in range(n_planes)]
+    return [f"color_histogram_{plane}{index}" for plane in planes for index in range(chosen["bins"])]
