@@ -1,0 +1,22 @@
+from texcore._core.arrays import Array, Doubles, Floats
+
+SHIFTS: int
+
+def prepare(
+    rows: Doubles, whitening: Floats | None, codes: Array, weights: Doubles, n_threads: int
+) -> None: ...
+def search(
+    query_codes: Array,
+    query_weights: Doubles,
+    query_colours: Doubles,
+    codes: Array,
+    weights: Doubles,
+    colours: Doubles,
+    penalties: Doubles,
+    colour_strengths: Doubles,
+    out: Doubles,
+    n_threads: int,
+) -> None: ...
+def paired_mismatches(
+    query_codes: Array, query_weights: Doubles, codes: Array, weights: Doubles, out: Doubles
+) -> None: ...

@@ -1,0 +1,108 @@
+"""The layout of a `scale_ladder` row, and the distance that searches over the shift between two of them."""
+
+import numpy as np
+
+from texcore._core.arrays import Array, Doubles
+from texcore._core.kernels import ladder_search as kernel
+from texcore._core.threads import threads_for
+from texcore.distances import Distance, State
+from texcore.features._rungs import RUNGS_PER_OCTAVE
+
+__all__: list[str] = []
+
+COLOUR_NAMES = ("colour", "tint_red", "tint_blue", "hue_red", "hue_yellow")
+CODE_LENGTH = 48
+
+_SHIFTS = np.arange(kernel.SHIFTS) - kernel.SHIFTS // 2
+# Few rungs overlap at a long shift, and they match by chance more easily.
+_PENALTIES = 1 + 0.1 * np.maximum(abs(_SHIFTS) - 4, 0)
+# The gap in each colour feature that halves its effect; the most that tint and hue take off a distance.
+_COLOUR_GAPS = np.array([1, 0.2, 0.2, 0.08, 0.08])
+_COLOUR_STRENGTHS = np.array([0.45, 0.14])
+# With this many more references than classes, their own scatter has half of its full say.
+_HALF_TRUST = 10
+_PAIRS_A_CALL = 2_000_000
+
+
+def _rungs_of(rows: Doubles) -> Doubles:
+    """The rows as `(n_rows, n_rungs, 1 + CODE_LENGTH)`: each rung's weight, then its code."""
+    n_rungs, spare = divmod(rows.shape[1] - len(COLOUR_NAMES), 1 + CODE_LENGTH)
+    if spare or n_rungs < 1:
+        raise ValueError(f"features have {rows.shape[1]} columns, which no scale_ladder has; pass whole rows")
+    return rows[:, len(COLOUR_NAMES) :].reshape(len(rows), n_rungs, 1 + CODE_LENGTH)
+
+
+def _learn(rows: Doubles, labels: Array | None) -> State:
+    """A matrix that shrinks the directions in which references of one class differ."""
+    rungs = _rungs_of(rows)
+    if labels is None:
+        return {}
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    scatter = np.zeros((CODE_LENGTH, CODE_LENGTH))
+    for rung in rungs.transpose(1, 0, 2):
+        shares, codes = rung[:, :1] ** 2, rung[:, 1:]
+        sums = np.zeros((len(sizes), 1 + CODE_LENGTH))
+        np.add.at(sums, classes, np.hstack([shares, shares * codes]))
+        means = sums[:, 1:] / np.maximum(sums[:, :1], 1e-300)
+        departures = rung[:, :1] * (codes - means[classes])
+        scatter += departures.T @ departures
+    total, n_spare = np.trace(scatter), len(rows) - len(sizes)
+    if not total > 1e-6:
+        return {}
+    trust = 1.5 * n_spare / (n_spare + _HALF_TRUST)
+    variances, directions = np.linalg.eigh(np.eye(CODE_LENGTH) + trust * CODE_LENGTH * scatter / total)
+    return {"whitening": ((directions / np.sqrt(variances)) @ directions.T).astype(np.float32)}
+
+
+def _prepare(rows: Doubles, state: State) -> Array:
+    n_rungs = _rungs_of(rows).shape[1]
+    layout = [
+        ("colour", np.float64, len(COLOUR_NAMES)),
+        ("weights", np.float64, (n_rungs,)),
+        ("codes", np.int16, n_rungs * CODE_LENGTH),
+    ]
+    whitening = state.get("whitening")
+    if whitening is not None:
+        if whitening.shape != (CODE_LENGTH, CODE_LENGTH):
+            raise ValueError(f"the fitted whitening has shape {whitening.shape}; fit the descriptor again")
+        whitening = np.ascontiguousarray(whitening, np.float32)
+    ladders = np.empty(len(rows), layout)
+    ladders["colour"] = rows[:, : len(COLOUR_NAMES)] / _COLOUR_GAPS
+    rows = np.require(rows, np.float64, "CA")
+    kernel.prepare(rows, whitening, ladders["codes"], ladders["weights"], threads_for(rows.size))
+    return ladders
+
+
+def _compare(queries: Array, references: Array) -> Doubles:
+    out = np.empty((len(queries), len(references)))
+    step = max(1, _PAIRS_A_CALL // max(len(references), 1))
+    for start in range(0, len(queries), step):
+        some, found = queries[start : start + step], out[start : start + step]
+        kernel.search(
+            some["codes"], some["weights"], some["colour"],
+            references["codes"], references["weights"], references["colour"],
+            _PENALTIES, _COLOUR_STRENGTHS, found, threads_for(300 * found.size),
+        )  # fmt: skip
+    return out
+
+
+def _zoom(queries: Array, references: Array) -> Doubles:
+    """The zoom of the best shift, refined by a parabola through its neighbours."""
+    if queries.shape != references.shape or queries.dtype != references.dtype:
+        raise ValueError(f"zoom takes pairs, but has {len(queries)} queries and {len(references)} references")
+    found = np.empty((len(queries), len(_SHIFTS)))
+    kernel.paired_mismatches(
+        queries["codes"], queries["weights"], references["codes"], references["weights"], found
+    )
+    # The least shift wins a tie, as between two flat images.
+    best = (found * _PENALTIES + 1e-6 * abs(_SHIFTS)).argmin(axis=1)
+    around = best[:, None] + [0, 1, 2]
+    before, at, after = np.take_along_axis(np.pad(found, ((0, 0), (1, 1)), "reflect"), around, axis=1).T
+    curvature = before + after - 2 * at
+    usable = (curvature > 1e-6) & (at > 1e-6) & (np.maximum(before, after) < 2)
+    between = np.divide(before - after, 2 * curvature, out=np.zeros(len(found)), where=usable)
+    zoom: Doubles = 2 ** ((_SHIFTS[best] + between.clip(-0.5, 0.5)) / RUNGS_PER_OCTAVE)
+    return zoom
+
+
+SHIFT_SEARCH = Distance("shift_search", _compare, _prepare, _learn, _zoom)

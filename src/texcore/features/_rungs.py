@@ -1,0 +1,199 @@
+"""The rungs of `scale_ladder`, and the statistics of each, which rotation and contrast leave unchanged."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from texcore._core.arrays import Array, Bytes, Doubles, Floats
+from texcore._core.kernels import ladder as kernel
+from texcore._core.threads import threads_for
+from texcore.transforms._blur import blur
+
+__all__: list[str] = []
+
+RUNGS_PER_OCTAVE = 4
+FEWEST_PIXELS = 20 * 20
+SHORTEST_SIDE = 12
+
+_RUNG_BLUR, _CAMERA_BLUR = 0.75, 0.5  # Gaussian sigmas, in the rung's and the image's own pixels
+_MARGIN = 2  # mirrored pixels round a rung
+_BORDER = 4  # pixels, margin included, that only serve as neighbours
+_SHAPES, _ENVELOPES, _FIELDS, _POOLINGS, _LAG_REACH = 26, 12, 8, 3, 8
+_NO_ENERGY = 1e-8  # of the image's variance: below this, rounding would pass for texture
+_NO_SPREAD = 1e-4
+
+
+def rung_statistics(plane: Floats, mask: Bytes | None, n_rungs: int) -> tuple[Doubles, Doubles]:
+    """A row of statistics and a pixel count for each of the first `n_rungs` rungs that are large enough."""
+    sums = [_rung_sums(rung, keep, mask is not None) for rung, keep in _rungs(plane, mask, n_rungs)]
+    if not sums:
+        return np.empty((0, 0)), np.empty(0)
+    energy, shapes, envelopes, lags = (np.array(part) for part in zip(*sums, strict=True))
+    parts = (
+        np.log(energy[:, 1:] / energy[:, :1]),
+        _moments(shapes, _SHAPES),
+        _moments(envelopes, _ENVELOPES).reshape(len(sums), -1),
+        _ring_summary(lags),
+    )
+    return np.concatenate(parts, axis=1), shapes[:, 0] / kernel.FIXED_POINT_UNIT**2
+
+
+def _rungs(plane: Floats, mask: Bytes | None, n_rungs: int) -> Iterator[tuple[Floats, Floats]]:
+    """Each rung with its plane of 1 where pixels count. The first octave comes from the image itself."""
+    image = [plane] if mask is None else [_filled(plane, mask), mask.astype(np.float32)]
+    octave_below: list[list[Floats]] = []
+    for index in range(n_rungs):
+        step = 2 ** (index / RUNGS_PER_OCTAVE)
+        shape = [round(side / step) + 2 * _MARGIN for side in plane.shape]
+        if min(shape) - 2 * _BORDER < SHORTEST_SIDE:
+            return
+        if index < RUNGS_PER_OCTAVE:
+            source, source_blur = image, _CAMERA_BLUR
+        else:
+            source, source_blur, step = octave_below.pop(0), _RUNG_BLUR, 2
+        if index // RUNGS_PER_OCTAVE % 2 == 0:
+            shape.reverse()
+        planes = [_shrunk_and_transposed(each, shape, step, source_blur) for each in source]
+        octave_below.append(planes)
+        keep = np.zeros(shape, np.float32)
+        inner = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER]
+        keep[inner] = 1 if mask is None else planes[1][inner] > 0.97
+        if (
+            np.count_nonzero(keep[inner]) < FEWEST_PIXELS
+            if mask is not None
+            else keep[inner].size < FEWEST_PIXELS
+        ):
+            return
+        yield planes[0], keep
+
+
+def _filled(plane: Floats, mask: Bytes) -> Floats:
+    """The plane, continued past the mask by the mean of the nearest selected pixels."""
+    return np.where(mask, plane, blur(plane, 4, mask))
+
+
+def _shrunk_and_transposed(plane: Floats, shape: list[int], step: float, source_blur: float) -> Floats:
+    # Mixing whole rows vectorises. No statistic sees a transposition, so the second one is saved.
+    rows_done = _mixed_rows(plane, shape[1], step, source_blur)
+    return _mixed_rows(np.ascontiguousarray(rows_done.T), shape[0], step, source_blur)
+
+
+def _mixed_rows(plane: Floats, n_rows: int, step: float, source_blur: float) -> Floats:
+    out = np.empty((n_rows, plane.shape[1]), np.float32)
+    kernel.resample_rows(plane, *_row_taps(len(plane), n_rows, step, source_blur), out, threads_for(out.size))
+    return out
+
+
+@lru_cache(maxsize=256)
+def _row_taps(n_source: int, n_rows: int, step: float, source_blur: float) -> tuple[Array, Floats]:
+    """The source rows and Gaussian weights for rows `step` apart, about the same centre."""
+    sigma = np.sqrt((_RUNG_BLUR * step) ** 2 - source_blur**2)
+    centres = (np.arange(n_rows) - (n_rows - 1) / 2) * step + (n_source - 1) / 2
+    rows = np.floor(centres).astype(np.intc)[:, None] + np.arange(-3, 5, dtype=np.intc)
+    taps = np.exp(-0.5 * ((rows - centres[:, None]) / sigma) ** 2)
+    rows %= 2 * n_source
+    return np.minimum(rows, 2 * n_source - 1 - rows), (taps / taps.sum(axis=1)[:, None]).astype(np.float32)
+
+
+def _summed(call: Callable[..., None], n_pixels: int, n_sums: int, *arguments: Any) -> Doubles:
+    """Run a kernel that writes a row of sums for each band of pixels, and add the rows in order."""
+    sums = np.empty((-(-n_pixels // kernel.BAND_PIXELS), n_sums))
+    call(*arguments, sums, threads_for(n_pixels * (2 + n_sums / 40)))
+    total: Doubles = np.add.reduce(sums)
+    return total
+
+
+def _rung_sums(rung: Floats, keep: Floats, masked: bool) -> tuple[Doubles, Doubles, list[Doubles], Doubles]:
+    height, width = rung.shape
+    n_pixels = rung.size - 2 * _BORDER * (width + 1)
+    levels = np.empty((4, height, width), np.float32)
+    levels[0] = rung
+    kernel.smooth_levels(levels, np.empty((threads_for(rung.size), width + 24), np.float32))
+    totals = _summed(kernel.energies, n_pixels, 6, levels, keep)
+    energy = totals[1:] / totals[0] + _NO_ENERGY
+    ripple = np.zeros((height + _LAG_REACH, width), np.int16)
+    n_pairs = _SHAPES * (_SHAPES + 1) // 2
+    shapes = _summed(
+        kernel.shape_products, n_pixels, n_pairs, levels, keep, energy.astype(np.float32), ripple
+    )
+    del levels
+    down, across = _lags()
+    offsets = down[::4] * width + across[::4]
+    lags = _summed(kernel.lag_products, n_pixels, len(down), ripple, offsets)
+    if masked:
+        ripple[:height] = keep
+        pairs = np.maximum(_summed(kernel.lag_products, n_pixels, len(down), ripple, offsets), 1)
+    else:
+        pairs = (height - 2 * _BORDER - down) * (width - 2 * _BORDER - abs(across))
+    return energy, shapes, _envelope_sums(rung, keep, energy[0]), lags / (pairs * kernel.FIXED_POINT_UNIT**2)
+
+
+def _envelope_sums(rung: Floats, keep: Floats, mean_energy: float) -> list[Doubles]:
+    height, width = rung.shape[0] - 2 * _BORDER, rung.shape[1] - 2 * _BORDER
+    sums, finer = [], None
+    for _ in range(_POOLINGS):
+        height, width = (height + 1) // 2, (width + 1) // 2
+        fields = np.zeros((_FIELDS, height + 6, width + 2), np.float32)
+        if finer is None:
+            kernel.pool_fields(rung, keep, mean_energy, fields, threads_for(2 * rung.size))
+        else:
+            kernel.pool_again(finer, fields)
+        n_pairs = _ENVELOPES * (_ENVELOPES + 1) // 2
+        sums.append(_summed(kernel.envelope_products, height * (width + 2), n_pairs, fields))
+        finer = fields
+    return sums
+
+
+@cache
+def _pairs(n_channels: int) -> tuple[Array, Array, Array, Array]:
+    first, second = np.triu_indices(n_channels - 1)
+    return first, second, np.flatnonzero(first == second), np.flatnonzero(first != second)
+
+
+def _moments(products: Doubles, n_channels: int) -> Doubles:
+    """Means, log deviations and correlations, from the products of channels whose first is the weight."""
+    first, second, same, different = _pairs(n_channels)
+    products = products[..., 1:] / products[..., :1]
+    means = products[..., : n_channels - 1]
+    covariances = products[..., n_channels - 1 :] - means[..., first] * means[..., second]
+    deviations = np.sqrt(covariances[..., same] + _NO_SPREAD)
+    correlations = covariances / (deviations[..., first] * deviations[..., second])
+    return np.concatenate([means, np.log(deviations), correlations[..., different]], axis=-1)
+
+
+@cache
+def _lags() -> tuple[Array, Array]:
+    """Rows and columns of a half disc of lags, from (0, 0), in runs of four along a row."""
+    lags = []
+    for down in range(_LAG_REACH + 1):
+        reach = int(np.sqrt((_LAG_REACH + 0.5) ** 2 - down**2))
+        first = -reach if down else 0
+        lags += [(down, first + k) for k in range(-(-(reach + 1 - first) // 4) * 4)]
+    down_lags, across_lags = np.array(lags, np.intp).T
+    return down_lags, across_lags
+
+
+@cache
+def _rings() -> tuple[Array, Array, Doubles, Array]:
+    """The lags in order of radius, where each ring starts, its size, and each lag's angular harmonics."""
+    down, across = _lags()
+    radius = np.rint(np.hypot(down, across)).astype(int)
+    order = np.argsort(radius, kind="stable")[1 : np.count_nonzero(radius <= _LAG_REACH)]
+    _, starts, sizes = np.unique(radius[order], return_index=True, return_counts=True)
+    harmonics = np.exp(1j * np.arctan2(down, across)[order] * np.array([2, 4, 6])[:, None])
+    return order, starts, sizes.astype(float), harmonics
+
+
+def _ring_summary(lags: Doubles) -> Doubles:
+    """Each ring of the autocorrelation: its mean, extremes, spread, and two-, four- and sixfold parts."""
+    order, starts, sizes, harmonics = _rings()
+    values = lags[:, order] / (lags[:, :1] + _NO_SPREAD)
+    mean = np.add.reduceat(values, starts, axis=1) / sizes
+    swing = values - np.repeat(mean, sizes.astype(int), axis=1)
+    spread = np.add.reduceat(swing**2, starts, axis=1) / sizes
+    folds = np.abs(np.add.reduceat(swing[:, None] * harmonics, starts, axis=2) / sizes) ** 2
+    roots = np.concatenate([spread, folds.reshape(len(lags), -1)], axis=1)
+    extremes = np.maximum.reduceat(values, starts, axis=1), np.minimum.reduceat(values, starts, axis=1)
+    return np.concatenate([mean, *extremes, (roots + 1e-6) ** 0.25], axis=1)
