@@ -1,0 +1,182 @@
+"""One level of Kingsbury's dual-tree complex wavelet transform, a row of coefficients at a time.
+
+The first level filters without decimation, and later ones with the quarter-shift filters. Either way, each of
+the three detail images is a grid of 2x2 blocks (a, b; c, d), one entry from each pair of trees, and a block
+gives the coefficients ((a − d) + i(b + c))/√2 and ((a + d) + i(b − c))/√2 of two opposite orientations.
+"""
+
+from cython.parallel cimport prange
+from libc.math cimport M_SQRT1_2, sqrtf
+
+from band_sums cimport add_moments
+from common cimport band_start, float_out, mirror
+from wavelet_rows cimport weigh_rows
+
+cdef enum:
+    LOW_RADIUS = 6
+    HIGH_RADIUS = 9
+    SHIFT_TAPS = 14
+    MARGIN = 16
+
+# For bands w wide, a thread needs SCRATCH_ROWS rows of 4 w + SCRATCH_MARGIN.
+SCRATCH_ROWS = 10
+SCRATCH_MARGIN = 2 * MARGIN
+
+cdef struct Level:
+    const float* plane
+    Py_ssize_t height, width
+    const float* taps  # [4][SHIFT_TAPS]: two low-pass filters, then two high-pass ones
+    Py_ssize_t n_rows, n_columns  # of each band; the low-pass image has twice as many
+    float* lowpass
+    float* bands  # [6][n_rows][n_columns][real, imaginary], or NULL
+    double* sums  # [n_rows][6][2], used where there are no bands
+
+
+cdef inline Py_ssize_t source(Py_ssize_t index, Py_ssize_t size, Py_ssize_t padded) noexcept nogil:
+    """Where an index lands, once the end lines are repeated up to `padded` and that is mirrored."""
+    return min(max(mirror(index, padded) - (padded - size) // 2, 0), size - 1)
+
+
+cdef inline void extend(float* row, Py_ssize_t size, Py_ssize_t padded) noexcept nogil:
+    """Complete a row whose `size` values start at (padded − size) // 2, out to 13 cells on each side."""
+    cdef const float* values = row + (padded - size) // 2
+    cdef Py_ssize_t k
+    for k in range(14):
+        row[-k] = values[source(-k, size, padded)]
+        row[padded - 1 + k] = values[source(padded - 1 + k, size, padded)]
+
+
+cdef inline void emit(
+    const Level* level, Py_ssize_t y, int first, int second,
+    const float* a, const float* b, const float* c, const float* d, Py_ssize_t step, float_out magnitudes,
+) noexcept nogil:
+    """Store or sum row `y` of two bands. The blocks' entries lie `step` apart."""
+    cdef Py_ssize_t count = level.n_columns, x, at
+    cdef float scale = <float>M_SQRT1_2, real, imaginary
+    cdef float* one
+    cdef float* two
+    if level.bands:
+        one = level.bands + 2 * count * (first * level.n_rows + y)
+        two = level.bands + 2 * count * (second * level.n_rows + y)
+        for x in range(count):
+            at = step * x
+            one[2 * x], one[2 * x + 1] = scale * (a[at] - d[at]), scale * (b[at] + c[at])
+            two[2 * x], two[2 * x + 1] = scale * (a[at] + d[at]), scale * (b[at] - c[at])
+        return
+    for x in range(count):
+        at = step * x
+        real, imaginary = a[at] - d[at], b[at] + c[at]
+        magnitudes[x] = scale * sqrtf(real * real + imaginary * imaginary)
+        real, imaginary = a[at] + d[at], b[at] - c[at]
+        magnitudes[count + x] = scale * sqrtf(real * real + imaginary * imaginary)
+    add_moments(magnitudes, NULL, count, level.sums + 2 * (6 * y + first))
+    add_moments(magnitudes + count, NULL, count, level.sums + 2 * (6 * y + second))
+
+
+cdef inline void split(
+    const float** rows, const float* taps, float_out low, float_out high, Py_ssize_t width
+) noexcept nogil:
+    """The two symmetric filters of the first level, across the rows around `rows[0]`."""
+    cdef float pair, smooth, detail
+    cdef Py_ssize_t x
+    cdef int k
+    for x in range(width):
+        smooth, detail = taps[0] * rows[0][x], taps[2 * SHIFT_TAPS] * rows[0][x]
+        for k in range(1, HIGH_RADIUS + 1):
+            if k != 8:  # both filters have a zero tap next to their last
+                pair = rows[-k][x] + rows[k][x]
+                detail += taps[2 * SHIFT_TAPS + k] * pair
+                if k <= LOW_RADIUS and k != 5:
+                    smooth += taps[k] * pair
+        low[x], high[x] = smooth, detail
+
+
+cdef void first_row(const Level* level, Py_ssize_t y, float* scratch, Py_ssize_t pitch) noexcept nogil:
+    cdef const float* rows[2 * HIGH_RADIUS + 1]
+    cdef Py_ssize_t width = 2 * level.n_columns, line, half, k
+    cdef float* down = scratch + MARGIN  # low, then high
+    cdef float* details = scratch + 2 * pitch  # [low-high, high-low, high-high][line][width]
+    cdef float* out
+    for line in range(2):
+        for k in range(2 * HIGH_RADIUS + 1):
+            rows[k] = level.plane + level.width * source(2 * y + line + k - HIGH_RADIUS, level.height, 2 * level.n_rows)
+        split(&rows[HIGH_RADIUS], level.taps, down, down + pitch, level.width)
+        for half in range(2):
+            extend(down + half * pitch, level.width, width)
+            for k in range(2 * HIGH_RADIUS + 1):
+                rows[k] = down + half * pitch + k - HIGH_RADIUS
+            out = details + (2 + line) * width if half else level.lowpass + (2 * y + line) * width
+            split(&rows[HIGH_RADIUS], level.taps, out, details + (4 * half + line) * width, width)
+    for k in range(3):
+        out = details + 2 * k * width
+        emit(level, y, first_band(k), 5 - first_band(k), out, out + 1, out + width, out + width + 1, 2, scratch)
+
+
+cdef inline int first_band(Py_ssize_t detail) noexcept nogil:
+    """The band of the details that are high-pass along the row (0), down the column (1), or both (2)."""
+    return (detail + 2) % 3
+
+
+cdef void shift_filters(
+    const float** even, const float** odd, const float* taps, float* out, Py_ssize_t apart, Py_ssize_t width
+) noexcept nogil:
+    """Both trees' low-pass lines and then their high-pass lines, `apart` from each other."""
+    weigh_rows(even, taps, SHIFT_TAPS, out, width)
+    weigh_rows(odd, taps + SHIFT_TAPS, SHIFT_TAPS, out + apart, width)
+    weigh_rows(odd, taps + 2 * SHIFT_TAPS, SHIFT_TAPS, out + 2 * apart, width)
+    weigh_rows(even, taps + 3 * SHIFT_TAPS, SHIFT_TAPS, out + 3 * apart, width)
+
+
+cdef void later_row(const Level* level, Py_ssize_t y, float* scratch, Py_ssize_t pitch) noexcept nogil:
+    cdef const float* even[SHIFT_TAPS]
+    cdef const float* odd[SHIFT_TAPS]
+    cdef Py_ssize_t count = level.n_columns, padded = 4 * count, line, k, x
+    cdef float* down = scratch + MARGIN
+    cdef float* blocks = scratch + 4 * pitch  # [line down][line along][count]
+    cdef float_out phases = blocks + 16 * count
+    cdef float* row
+    for k in range(SHIFT_TAPS):
+        even[k] = level.plane + level.width * source(4 * y + 14 - 2 * k, level.height, 4 * level.n_rows)
+        odd[k] = level.plane + level.width * source(4 * y + 15 - 2 * k, level.height, 4 * level.n_rows)
+    shift_filters(even, odd, level.taps, down + (padded - level.width) // 2, pitch, level.width)
+    # Sorted by column modulo 4, a line is filtered along its length like rows are down the columns.
+    for k in range(SHIFT_TAPS):
+        even[k] = phases + (26 - 2 * k) % 4 * (count + 6) + (26 - 2 * k) // 4
+        odd[k] = even[k] + count + 6
+    for line in range(4):
+        row = down + line * pitch
+        extend(row, level.width, padded)
+        for x in range(count + 6):
+            for k in range(4):
+                phases[k * (count + 6) + x] = row[4 * x + k - 12]
+        shift_filters(even, odd, level.taps, blocks + 4 * line * count, count, count)
+    for line in range(2):
+        row = level.lowpass + (2 * y + line) * 2 * count
+        for x in range(count):
+            row[2 * x], row[2 * x + 1] = blocks[4 * line * count + x], blocks[(4 * line + 1) * count + x]
+    for k in range(3):
+        row = blocks + (2 if k == 0 else 6 + 2 * k) * count
+        emit(level, y, first_band(k), 5 - first_band(k), row, row + count, row + 4 * count, row + 5 * count, 1, scratch)
+
+
+def analyse(
+    const float[:, ::1] plane, bint first, const float[:, ::1] taps, float[:, ::1] lowpass,
+    float[:, :, ::1] bands, double[:, :, ::1] sums, float[:, :, ::1] scratch, Py_ssize_t start, Py_ssize_t stop,
+):
+    """Rows start..stop of the six `bands`, or else of their magnitudes' `sums`, and their low-pass rows."""
+    cdef Level level = Level(
+        &plane[0, 0], plane.shape[0], plane.shape[1], &taps[0, 0], lowpass.shape[0] // 2, lowpass.shape[1] // 2,
+        &lowpass[0, 0], NULL, NULL,
+    )
+    cdef int n_bands = scratch.shape[0]
+    cdef Py_ssize_t band, y, count = stop - start
+    if bands is None:
+        level.sums = &sums[0, 0, 0]
+    else:
+        level.bands = &bands[0, 0, 0]
+    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
+        for y in range(start + band_start(band, n_bands, count), start + band_start(band + 1, n_bands, count)):
+            if first:
+                first_row(&level, y, &scratch[band, 0, 0], scratch.shape[2])
+            else:
+                later_row(&level, y, &scratch[band, 0, 0], scratch.shape[2])

@@ -1,0 +1,109 @@
+"""The two ends of one scale of the steerable pyramid; a library transform runs between them.
+
+With (u, v) the unit direction of a frequency, every oriented filter is a weighted sum of the K basis filters
+radial · u^(K−1−j) · v^j. Each of those is even or odd along each axis, so it maps a cosine series to a cosine
+or sine series. A sine series is a cosine series with its terms reversed and every other sample negated.
+"""
+
+from cython.parallel cimport prange
+from libc.math cimport M_PI, fabsf, sqrtf
+from libc.string cimport memcpy, memset
+
+from band_sums cimport add_moments
+from common cimport band_start, float_out
+from logarithm cimport quick_log2
+
+
+cdef inline float radial(float square) noexcept nogil:
+    """cos(π/2 · log2 2r) for r from 1/4 to 1, else 0, given r²."""
+    cdef float angle = <float>(M_PI / 4) * quick_log2(4 * square), a = angle * angle
+    cdef float high = <float>(-1 / 720.0) + a * (<float>(1 / 40320.0) - a * <float>(1 / 3628800.0))
+    cdef float cosine = <float>1 + a * (<float>-0.5 + a * (<float>(1 / 24.0) + a * high))
+    return cosine if a < <float>(M_PI * M_PI / 4) else <float>0
+
+
+cdef void basis_row(
+    const float* spectrum, float v, const float* u, float gain, Py_ssize_t order, bint cosines,
+    Py_ssize_t y, Py_ssize_t height, Py_ssize_t width, float_out common, float* out, Py_ssize_t apart,
+) noexcept nogil:
+    cdef float square, root
+    cdef float_out term = common + width
+    cdef float_out inverse = term + width
+    cdef float* row
+    cdef Py_ssize_t j, x, power
+    for x in range(width):
+        square = u[x] * u[x] + v * v
+        common[x] = gain * spectrum[x] * radial(square)
+        inverse[x] = <float>1 / sqrtf(square + <float>1e-20)
+    for j in range(order + 1):
+        memcpy(term, common, width * sizeof(float))
+        for power in range(order - j):
+            for x in range(width):
+                term[x] *= u[x] * inverse[x]
+        for x in range(width):
+            common[x] *= v * inverse[x]
+        row = out + j * height * apart + ((height - y) % height if cosines and j % 2 else y) * apart
+        if cosines and (order - j) % 2:
+            row[0] = 0
+            for x in range(1, width):
+                row[x] = term[width - x]
+        else:
+            memcpy(row, term, width * sizeof(float))
+
+
+def basis(
+    const float[:, ::1] spectrum, const float[::1] v, const float[::1] u, float gain, bint cosines,
+    float[:, ::1] scratch, float[:, :, ::1] out,
+):
+    """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter.
+
+    Frequencies are 1 at this scale's Nyquist limit. With `cosines`, sine series are written reversed.
+    `scratch` has 3 len(u) floats for each thread.
+    """
+    cdef Py_ssize_t height = v.shape[0], band, y
+    cdef int n_bands = scratch.shape[0]
+    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
+        for y in range(band_start(band, n_bands, height), band_start(band + 1, n_bands, height)):
+            basis_row(
+                &spectrum[y, 0], v[y], &u[0], gain, out.shape[0] - 1, cosines, y, height, u.shape[0],
+                &scratch[band, 0], &out[0, 0, 0], out.shape[2],
+            )
+
+
+cdef void steer_row(
+    const float* planes, Py_ssize_t apart, Py_ssize_t count, Py_ssize_t width, Py_ssize_t y,
+    const float* weights, float_out band,
+) noexcept nogil:
+    cdef float signs[2]
+    cdef float weight
+    cdef Py_ssize_t j, x
+    memset(band, 0, width * sizeof(float))
+    for j in range(count):
+        weight = -weights[j] if j % 2 and y % 2 else weights[j]
+        signs[0], signs[1] = weight, -weight if (count - 1 - j) % 2 else weight
+        if weight != 0:
+            for x in range(width // 2):
+                band[2 * x] += signs[0] * planes[j * apart + 2 * x]
+                band[2 * x + 1] += signs[1] * planes[j * apart + 2 * x + 1]
+            if width % 2:
+                band[width - 1] += weight * planes[j * apart + width - 1]
+
+
+def steer(
+    const float[:, :, ::1] planes, Py_ssize_t width, const float[:, ::1] weights, float[:, ::1] scratch,
+    float[:, :, ::1] bands, double[:, :, ::1] sums,
+):
+    """Combine the basis `planes` of a cosine series into `bands`, or else into `(H, K, 2)` sums of magnitudes."""
+    cdef Py_ssize_t count = planes.shape[0], height = planes.shape[1], part, y, k, x
+    cdef int n_parts = scratch.shape[0]
+    cdef bint keep = bands is not None
+    cdef float* row
+    for part in prange(n_parts, nogil=True, num_threads=n_parts, schedule="static"):
+        for y in range(band_start(part, n_parts, height), band_start(part + 1, n_parts, height)):
+            for k in range(count):
+                row = &bands[k, y, 0] if keep else &scratch[part, 0]
+                steer_row(&planes[0, y, 0], height * planes.shape[2], count, width, y, &weights[k, 0], row)
+                if not keep:
+                    for x in range(width):
+                        row[x] = fabsf(row[x])
+                    add_moments(row, NULL, width, &sums[y, k, 0])

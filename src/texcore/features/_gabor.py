@@ -1,0 +1,177 @@
+"""Gabor statistics: of each plane, and between planes."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, Doubles, ValueRange
+from texcore._core.gate import admit
+from texcore._core.picture import Picture
+from texcore.features._wavelets import band_names
+from texcore.transforms._gabor import grid_for, magnitude_means, prepared, product_means
+from texcore.transforms._gabor_bank import FREQUENCIES, Scale, checked_bank
+from texcore.transforms._subbands import mean_and_deviation
+
+__all__ = ["gabor", "opponent_gabor"]
+
+SMALLEST_SIDE = 16
+
+
+def gabor(
+    image: ArrayLike,
+    *,
+    scales: int = 4,
+    orientations: int = 6,
+    frequencies: tuple[float, float] = FREQUENCIES,
+    grey: bool = False,
+    value_range: ValueRange | None = None,
+    subsample: bool = True,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """The mean and deviation of the magnitude of each Gabor response, for each plane.
+
+    The filters are those of `transforms.gabor_bank`. Each plane is standardised, unless `value_range` is given;
+    `grey` takes the luma. Coarse responses vary slowly, so they are summed on a coarser grid, which moves a
+    photograph's features by under 1%; `subsample=False` visits every pixel. Borders are mirrored, and so is a
+    masked region in its own outline.
+
+    Length 2·scales·orientations a plane: 48 for grey and 144 for RGB, ordered by plane, scale (finest first),
+    orientation and (mean, deviation). Distance `l1_std`. The shorter side must be at least 16.
+    Manjunath and Ma, "Texture features for browsing and retrieval of image data", 1996.
+
+    >>> gabor(np.random.default_rng(0).random((64, 64, 3))).shape
+    (144,)
+    """
+    bank = checked_bank(scales, orientations, frequencies)
+    picture = admit_region(image, mask, options.flag("grey", grey), "gabor")
+    return band_statistics(picture, bank, value_range, subsample).ravel()
+
+
+def gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+    planes = _plane_prefixes(1 if settings["grey"] else channels)
+    shape = settings["scales"], settings["orientations"]
+    return [name for plane in planes for name in band_names(f"gabor_{plane}", *shape)]
+
+
+def admit_region(image: ArrayLike, mask: ArrayLike | None, grey: bool, what: str) -> Picture:
+    picture = admit(image, mask, grey=grey)
+    picture.require_side(SMALLEST_SIDE, what)
+    if picture.mask is not None and (count := np.count_nonzero(picture.mask)) < SMALLEST_SIDE**2:
+        raise ValueError(
+            f"mask selects {count} pixels, too small for {what}; select at least {SMALLEST_SIDE**2}"
+        )
+    return picture
+
+
+def band_statistics(
+    picture: Picture, bank: tuple[Scale, ...], value_range: ValueRange | None, subsample: bool
+) -> Doubles:
+    """The `(C, scales, orientations, 2)` means and deviations of the magnitudes."""
+    subsample = options.flag("subsample", subsample)
+    planes = prepared(picture, value_range)
+    means = np.empty((len(planes), len(bank), bank[0].orientations, 2))
+    for index, scale in enumerate(bank):
+        means[:, index] = magnitude_means(planes, scale, grid_for(scale, picture, subsample))
+    return mean_and_deviation(means)
+
+
+def opponent_gabor(
+    image: ArrayLike,
+    *,
+    scales: int = 4,
+    orientations: int = 6,
+    frequencies: tuple[float, float] = FREQUENCIES,
+    value_range: ValueRange | None = None,
+    variant: str = "mean",
+    subsample: bool = True,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """The energy of each plane's Gabor responses, and how far apart the responses of different planes are.
+
+    A unichrome feature u is the root mean square of a complex response W. An opponent feature is the root mean
+    square of W/u − W'/u', from 0 to 2, for two planes at one orientation and at equal or neighbouring scales; it
+    is 0 where either u is. A single plane is compared with itself at neighbouring scales. `variant="paper"` takes
+    u as the root of the sum, which grows with the image. Options, borders and masks are as for `gabor`.
+
+    Length 252 for RGB (72 unichrome, then 180 opponent) and 42 for grey. Distance `l2_std`. Jain and Healey
+    (1998) as Vácha and Haindl use it; that their bank and its complex responses are `gabor`'s is inferred.
+
+    >>> opponent_gabor(np.random.default_rng(0).random((64, 64, 3))).shape
+    (252,)
+    """
+    bank = checked_bank(scales, orientations, frequencies)
+    options.choice("variant", variant, ("mean", "paper"))
+    subsample = options.flag("subsample", subsample)
+    picture = admit_region(image, mask, False, "opponent_gabor")
+    planes = prepared(picture, value_range)
+    n_planes, count = len(planes), bank[0].orientations
+
+    # Scale s and the finer one beside it are compared on the grid of s, where both norms are taken too.
+    products = np.zeros((len(bank), 2 * n_planes, 2 * n_planes, count))
+    for index, scale in enumerate(bank):
+        first, second, pairs = _band_pairs(n_planes, count, index > 0)
+        finer, grid = bank[index - 1] if index else None, grid_for(scale, picture, subsample)
+        products[index, first, second] = product_means(planes, scale, finer, grid, pairs).reshape(-1, count)
+
+    own = np.arange(n_planes)
+    unichrome = np.sqrt(products[:, own, own]).swapaxes(0, 1)
+    if variant == "paper":
+        unichrome *= np.sqrt(planes[0].size if picture.mask is None else np.count_nonzero(picture.mask))
+    level, first, second = _opponent_places(n_planes, len(bank))
+    norms = np.sqrt(products[level, first, first] * products[level, second, second])
+    cosines = np.divide(products[level, first, second], norms, out=np.ones_like(norms), where=norms > 0)
+    return np.concatenate([unichrome.ravel(), np.sqrt(np.maximum(2 - 2 * cosines, 0)).ravel()])
+
+
+def _opponents(n_planes: int, scales: int) -> list[tuple[int, int, int, int]]:
+    """The (plane, scale, other plane, other scale) of each opponent feature."""
+    if n_planes == 1:
+        return [(0, scale, 0, scale + 1) for scale in range(scales - 1)]
+    return [
+        (plane, scale, other, near)
+        for plane, other in combinations(range(n_planes), 2)
+        for scale in range(scales)
+        for near in range(max(scale - 1, 0), min(scale + 2, scales))
+    ]
+
+
+@lru_cache(maxsize=64)
+def _opponent_places(n_planes: int, scales: int) -> Array:
+    """For each opponent feature: its coarser scale, and its two bands among that scale's and the finer one's."""
+    places = []
+    for plane, scale, other, near in _opponents(n_planes, scales):
+        level = max(scale, near)
+        places.append(
+            (level, *sorted([plane + n_planes * (level - scale), other + n_planes * (level - near)]))
+        )
+    return np.array(places, np.intp).reshape(-1, 3).T
+
+
+@lru_cache(maxsize=64)
+def _band_pairs(n_planes: int, orientations: int, with_finer: bool) -> tuple[Array, Array, Array]:
+    """The pairs of bands whose products one scale needs, and the same pairs at every orientation."""
+    level, *bands = _opponent_places(n_planes, 2)
+    own = np.arange(n_planes * (1 + with_finer))
+    first, second = (np.concatenate([own, band[level == with_finer]]) for band in bands)
+    pairs = np.stack([first, second], axis=1)[:, None] * orientations + np.arange(orientations)[:, None]
+    return first, second, pairs.reshape(-1, 2).astype(np.intc)
+
+
+def opponent_gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+    scales, orientations, planes = settings["scales"], settings["orientations"], _plane_prefixes(channels)
+    unichrome = [name for plane in planes for name in band_names(plane, scales, orientations, ("rms",))]
+    opponent = [
+        f"{planes[plane]}s{scale}_vs_{planes[other]}s{near}_o{k}"
+        for plane, scale, other, near in _opponents(channels, scales)
+        for k in range(orientations)
+    ]
+    return [f"opponent_gabor_{name}" for name in unichrome + opponent]
+
+
+def _plane_prefixes(channels: int) -> list[str]:
+    return [""] if channels == 1 else [f"c{channel}_" for channel in range(channels)]

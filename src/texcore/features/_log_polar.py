@@ -1,0 +1,67 @@
+"""Log-polar wavelet energy signatures."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Doubles, Floats
+from texcore._core.kernels import log_polar as kernel
+from texcore.transforms._subbands import admit_whole
+
+__all__ = ["log_polar"]
+
+MAX_LEVELS = 5
+SMALLEST_SIDE = 16
+
+_SAMPLES = 128
+_ANGLES = np.linspace(0, 2 * np.pi, _SAMPLES, endpoint=False)
+_SINES, _COSINES, _EXPONENTS = np.sin(_ANGLES), np.cos(_ANGLES), np.linspace(0, 1, _SAMPLES)
+
+
+def log_polar(image: ArrayLike, *, levels: int = 3) -> Doubles:
+    """The sorted band energies of the log-polar image, in its best row-shift-invariant wavelet packet basis.
+
+    The grey image is sampled bilinearly at 128 angles (rows) and 128 radii, which grow geometrically from 1 to
+    half the shorter side less 1, and the samples are standardised. Down to `levels`, each node is split by a
+    periodised `db4` step both as it is and shifted by one row, and the basis with the least −Σ c² ln c² is kept.
+    Features are its bands' mean magnitudes, largest first, padded with zeros.
+
+    A turn about the centre is a row shift, which changes nothing. A zoom is a column shift that also changes what
+    is in view, so invariance to scale is rough, and values depend on the image's size. Length 4^levels; distance
+    L2. The shorter side must be at least 16, and masks are refused. A reconstruction of Pun and Lee (2003):
+    the grid, wavelet, depth and distance are texcore's.
+
+    >>> log_polar(np.random.default_rng(0).random((64, 64))).shape
+    (64,)
+    """
+    levels = options.integer("levels", levels, 1, MAX_LEVELS)
+    picture = admit_whole(image, "log_polar")
+    picture.require_side(SMALLEST_SIDE, "log_polar")
+    samples = np.empty((_SAMPLES, _SAMPLES))
+    kernel.sample(picture.planes[0], _SINES, _COSINES, (min(picture.shape) / 2 - 1) ** _EXPONENTS, samples)
+    samples -= samples[0, 0]  # so that a constant image gives exact zeros
+    samples -= samples.mean()
+    deviation = np.sqrt(np.square(samples).mean())
+    return basis_energies((samples / (deviation or 1)).astype(np.float32), levels)
+
+
+def basis_energies(samples: Floats, levels: int) -> Doubles:
+    """The mean magnitudes in the best basis of 128x128 samples, largest first."""
+    energies = np.empty(3 * 4**levels)
+    kernel.best_basis(samples, levels, _daubechies_taps(), np.empty(2 * samples.size, np.float32), energies)
+    return np.sort(energies[: 4**levels])[::-1].copy()
+
+
+@cache
+def _daubechies_taps() -> Floats:
+    import pywt
+
+    return np.array(pywt.Wavelet("db4").filter_bank[:2], np.float32)
+
+
+def log_polar_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+    return [f"log_polar_{rank}" for rank in range(4 ** settings["levels"])]

@@ -1,0 +1,89 @@
+"""Gabor slide matching: a profile over scale, and a distance that slides one profile along another."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Doubles, ValueRange
+from texcore.distances import Distance, State, named
+from texcore.features._gabor import admit_region, band_statistics
+from texcore.transforms._gabor_bank import FREQUENCIES, checked_orientations, design
+
+__all__ = ["slide_gabor"]
+
+MAX_SCALES = 6
+# In half octaves, the least first, so that a tie is read as the smaller zoom.
+_SLIDES = (0, 1, -1, 2, -2)
+
+
+def slide_gabor(
+    image: ArrayLike,
+    *,
+    scales: int = 4,
+    orientations: int = 6,
+    gain: str = "unit",
+    value_range: ValueRange | None = None,
+    subsample: bool = True,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """Gabor magnitudes' means and deviations, each summed over orientation, at every half octave.
+
+    Frequencies fall from 0.4 cycles a pixel through `scales` octaves, with `gabor`'s one-octave filters. With
+    `gain="unit"` every filter peaks at 1, so a zoom slides the profile without changing its values; `"energy"` is
+    Manjunath and Ma's gain of 0.4 / frequency. The image is grey; other options and masks are as for `gabor`.
+
+    Length 4·scales + 2, as (mean, deviation) from the finest frequency. The distance takes the query's inner whole
+    octaves and slides them along the reference by up to an octave either way, keeping the least L2 distance. It
+    is not symmetric, and the best slide gives the zoom, from ½ to 2. A reconstruction of Fung and Lam (2009) from
+    Uhl and Wimmer's account: the frequencies, gain and reach of the slide are texcore's.
+
+    >>> slide_gabor(np.random.default_rng(0).random((64, 64))).shape
+    (18,)
+    """
+    count = 2 * options.integer("scales", scales, 2, MAX_SCALES) + 1
+    equal_energy = options.choice("gain", gain, ("unit", "energy")) == "energy"
+    bank = design(FREQUENCIES[1], 2, math.sqrt(2), count, checked_orientations(orientations), equal_energy)
+    picture = admit_region(image, mask, True, "slide_gabor")
+    profile: Doubles = band_statistics(picture, bank, value_range, subsample)[0].sum(axis=1)
+    return profile.ravel()
+
+
+def slide_gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+    return [f"slide_gabor_s{s}_{kind}" for s in range(2 * settings["scales"] + 1) for kind in ("mean", "std")]
+
+
+def sliding_distance(settings: Mapping[str, Any]) -> Distance:
+    return Distance("slide", _compare, _as_profiles, zoom=_zoom)
+
+
+def _as_profiles(rows: Doubles, state: State) -> Doubles:
+    if rows.shape[1] < 10 or rows.shape[1] % 4 != 2:
+        raise ValueError(f"rows have {rows.shape[1]} features; pass those of slide_gabor, with 4·scales + 2")
+    return rows.reshape(len(rows), -1, 2)
+
+
+def _octaves(profiles: Doubles, slide: int) -> Doubles:
+    """The inner whole octaves of each profile, read `slide` half octaves finer."""
+    return np.ascontiguousarray(profiles[:, 2 - slide : profiles.shape[1] - 2 - slide : 2]).reshape(
+        len(profiles), -1
+    )
+
+
+def _windows(queries: Doubles, references: Doubles) -> Iterator[tuple[Doubles, Doubles]]:
+    return ((_octaves(queries, 0), _octaves(references, slide)) for slide in _SLIDES)
+
+
+def _compare(queries: Doubles, references: Doubles) -> Doubles:
+    least = np.full((len(queries), len(references)), np.inf)
+    for windows in _windows(queries, references):
+        np.minimum(least, named("l2")(*windows), out=least)
+    return least
+
+
+def _zoom(queries: Doubles, references: Doubles) -> Doubles:
+    gaps = [np.square(query - reference).sum(axis=1) for query, reference in _windows(queries, references)]
+    return np.exp2(np.take(_SLIDES, np.argmin(gaps, axis=0)) / 2, dtype=np.float64)

@@ -1,0 +1,170 @@
+"""The steerable pyramid."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, Doubles, Floats
+from texcore._core.kernels import steerable as kernel
+from texcore._core.picture import Picture
+from texcore._core.threads import threads_for
+from texcore.transforms._subbands import admit_whole
+
+__all__ = ["SteerablePyramid", "steerable_pyramid"]
+
+MAX_SCALES = 12
+MAX_ORIENTATIONS = 10
+
+
+class SteerablePyramid(NamedTuple):
+    """`bands[scale]` is a real `(orientations, h, w)` array, finest first, between two residuals."""
+
+    highpass: Floats
+    bands: list[Floats]
+    lowpass: Floats
+
+
+def steerable_pyramid(
+    image: ArrayLike, *, scales: int = 4, orientations: int = 4, borders: str = "mirror"
+) -> SteerablePyramid:
+    """Simoncelli and Freeman's steerable pyramid of the grey image, built in the frequency domain.
+
+    With r the frequency's radius (1 at Nyquist), θ its angle from the column axis towards the row axis and K
+    the orientations, band (s, k) has the response c·cos(π/2·log2(2^(s+1) r))·(−i cos(θ − πk/K))^(K−1) over
+    two octaves. Scale s has its sides divided by 2^s, rounding up, and a gain of 2^s, so that where the sides
+    divide evenly the parts together hold the image's sum of squares.
+
+    `borders="mirror"` works on the image's cosine series, and coarse samples lie at the centres of their cells.
+    `"periodic"` wraps the image round as pyrtools does, whose scale s is 2^s times this one. The shorter side
+    must be at least 2^(scales + 1). Masks are refused.
+
+    >>> pyramid = steerable_pyramid(np.zeros((64, 50)), scales=3)
+    >>> [bands.shape for bands in pyramid.bands], pyramid.lowpass.shape
+    ([(4, 64, 50), (4, 32, 25), (4, 16, 13)], (8, 7))
+    """
+    picture = admit_whole(image, "steerable_pyramid")
+    scales, orientations = checked_options(picture, scales, orientations, "steerable_pyramid")
+    build = _mirrored if options.choice("borders", borders, ("mirror", "periodic")) == "mirror" else _periodic
+    return build(picture.standardised(0, (0, 1)), scales, orientations)
+
+
+def checked_options(picture: Picture, scales: object, orientations: object, what: str) -> tuple[int, int]:
+    scales = options.integer("scales", scales, 1, MAX_SCALES)
+    orientations = options.integer("orientations", orientations, 1, MAX_ORIENTATIONS)
+    fitting = min(picture.shape).bit_length() - 2
+    mend = f"use scales={fitting}" if fitting > 0 else ""
+    picture.require_side(2 ** (scales + 1), f"{what} with scales={scales}", mend)
+    return scales, orientations
+
+
+def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:
+    """The `(scales, orientations, 2)` means of each mirrored band's magnitude and square. Overwrites `plane`."""
+    spectrum = _cosine_series(plane)
+    means = np.empty((scales, orientations, 2))
+    for scale in range(scales):
+        height, width = _shrunk(spectrum, scale)
+        sums = np.zeros((height, orientations, 2))
+        _mirrored_scale(spectrum, scale, orientations, None, sums)
+        means[scale] = sums.sum(axis=0) / (height * width)
+    return means
+
+
+def _mirrored(plane: Floats, scales: int, orientations: int) -> SteerablePyramid:
+    from scipy.fft import idctn
+
+    spectrum = _cosine_series(plane)
+    bands = [np.empty((orientations, *_shrunk(plane, scale)), np.float32) for scale in range(scales)]
+    for scale, out in enumerate(bands):
+        _mirrored_scale(spectrum, scale, orientations, out, None)
+    highpass = spectrum * _residual(np.sin, *_cosine_frequencies(plane, 0))
+    v, u = _cosine_frequencies(plane, scales)
+    lowpass = spectrum[: len(v), : len(u)] * _residual(np.cos, v, u) * 2**scales
+    return SteerablePyramid(idctn(highpass, norm="forward"), bands, idctn(lowpass, norm="forward"))
+
+
+def _cosine_series(plane: Floats) -> Floats:
+    from scipy.fft import dctn
+
+    spectrum: Floats = dctn(plane, norm="forward", overwrite_x=True, workers=threads_for(4 * plane.size))
+    return spectrum
+
+
+def _mirrored_scale(
+    spectrum: Floats, scale: int, orientations: int, bands: Floats | None, sums: Doubles | None
+) -> None:
+    from scipy.fft import idctn
+
+    v, u = _cosine_frequencies(spectrum, scale)
+    # Rows a power of two apart would evict each other from the cache in the pass down the columns.
+    planes = np.empty((orientations, len(v), len(u) + 16 * (len(u) % 64 == 0)), np.float32)
+    n_threads = threads_for(planes.size)
+    scratch = np.empty((n_threads, 3 * len(u) + 16), np.float32)
+    kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes)
+    series = planes[:, :, : len(u)]
+    samples = idctn(series, axes=(1, 2), norm="forward", overwrite_x=True, workers=n_threads)
+    if not np.may_share_memory(samples, planes):  # another scipy.fft backend need not work in place
+        series[:] = samples
+    kernel.steer(planes, len(u), _cosine_steering(orientations), scratch, bands, sums)
+
+
+def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid:
+    from scipy.fft import irfft2, rfft2
+
+    spectrum = rfft2(plane, norm="forward")
+    steering = (_steering(orientations) * (-1j) ** (orientations - 1)).astype(np.complex64)
+    bands = []
+    for scale in range(scales + 1):
+        height, width = shape = _shrunk(plane, scale)
+        rows = np.fft.ifftshift(np.arange(height) - height // 2)
+        v, u = _frequencies(plane, 2 * rows, 2 * np.arange(width // 2 + 1), scale)
+        kept = spectrum[rows, : len(u)] * 2**scale
+        if scale == 0:
+            highpass = irfft2(kept * _residual(np.sin, v, u), shape, norm="forward")
+        if scale == scales:
+            break
+        basis = np.empty((orientations, *kept.shape), np.float32)
+        kernel.basis(np.ones_like(basis[0]), v, u, 1, False, np.empty((1, 3 * len(u)), np.float32), basis)
+        bands.append(irfft2(kept * np.tensordot(steering, basis, 1), shape, norm="forward"))
+    return SteerablePyramid(highpass, bands, irfft2(kept * _residual(np.cos, v, u), shape, norm="forward"))
+
+
+def _shrunk(plane: Floats, scale: int) -> tuple[int, int]:
+    return -(-plane.shape[0] >> scale), -(-plane.shape[1] >> scale)
+
+
+def _frequencies(plane: Floats, down: Array, along: Array, scale: int) -> tuple[Floats, Floats]:
+    """Counts of half waves over the plane's sides, as shares of a scale's Nyquist frequency."""
+    height, width = plane.shape
+    return (down * (2**scale / height)).astype(np.float32), (along * (2**scale / width)).astype(np.float32)
+
+
+def _cosine_frequencies(plane: Floats, scale: int) -> tuple[Floats, Floats]:
+    height, width = _shrunk(plane, scale)
+    return _frequencies(plane, np.arange(height), np.arange(width), scale)
+
+
+def _residual(wave: np.ufunc, v: Floats, u: Floats) -> Floats:
+    """The filter that rises (`np.sin`) or falls (`np.cos`) over the octave below Nyquist."""
+    response: Floats = wave(np.pi / 2 * np.log2(np.clip(2 * np.hypot(v[:, None], u), 1, 2)))
+    return response
+
+
+def _steering(count: int) -> Doubles:
+    """The weight of the basis filter u^(K−1−j)·v^j in orientation k, as `[k, j]`: the binomial expansion."""
+    order, powers = count - 1, np.arange(count)
+    norm = 2**order / math.sqrt(count * math.comb(2 * order, order))
+    angles = np.pi / count * powers[:, None]
+    weights = np.cos(angles).round(15) ** (order - powers) * np.sin(angles) ** powers
+    return norm * np.multiply(weights, [math.comb(order, power) for power in range(count)], dtype=np.float64)
+
+
+@lru_cache(maxsize=MAX_ORIENTATIONS)
+def _cosine_steering(count: int) -> Floats:
+    """`_steering` with the filter's phase: along each axis where it is odd, it turns a cosine into i·sine."""
+    powers = np.arange(count)
+    phases = (-1j) ** (count - 1) * 1j ** (powers % 2 + powers[::-1] % 2)
+    return np.multiply(_steering(count), phases.real.round(), dtype=np.float32)
