@@ -19,4 +19,11 @@ ENTRIES = (
         "chi2",
         partial(learn_dictionary, _textons.grid_descriptors),
     ),
+    Entry(
+        _textons.affine_regions,
+        "Textons of SIFT descriptors on Harris-affine regions",
+        partial(texton_names, "affine_regions"),
+        "chi2",
+        partial(learn_dictionary, _textons.region_descriptors),
+    ),
 )

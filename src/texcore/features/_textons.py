@@ -1,5 +1,6 @@
 """Histograms of textons: MR8 local densities, dense SIFT and Harris-affine SIFT."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,14 +9,15 @@ from numpy.typing import ArrayLike
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.gate import admit
 from texcore.features._dictionary import Seeds, checked_dictionaries, texton_histograms
+from texcore.transforms._affine_regions import THRESHOLD, described_regions
 from texcore.transforms._dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
 from texcore.transforms._density import RADIUS, density_slopes
 from texcore.transforms._mr8 import N_CHANNELS, mr8_responses
 
-__all__ = ["dense_sift", "mr8_fractal"]
+__all__ = ["affine_regions", "dense_sift", "mr8_fractal"]
 
 _MARGIN = 25
-_BAND_ROWS = 256
+_BAND_ROWS = 160
 # Far above the filters' rounding noise, which would otherwise give flat areas random densities.
 _FLOOR = 1e-5
 
@@ -71,6 +73,38 @@ def dense_sift(
     return texton_histograms(grid_descriptors(image, mask, step=step, cell=cell), dictionaries)
 
 
+def affine_regions(
+    image: ArrayLike,
+    *,
+    dictionary: ArrayLike | None = None,
+    threshold: float = THRESHOLD,
+    upright: bool = False,
+    textons: int | None = None,
+    seed: Seeds = 0,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """A unit-sum histogram of Harris-affine SIFT textons (Zhang, Marszałek, Lazebnik and Schmid, 2007).
+
+    Each descriptor from `transforms.affine_regions`, which explains `threshold` and `upright`, counts for
+    the nearest row of `dictionary`. An image without regions gives zeros and a warning. The smallest side is
+    16. `textons` and `seed` steer `Descriptor.fit`, as for `mr8_fractal`. Compared by chi-square.
+
+    >>> rows, columns = np.ogrid[-32:33, -32:33]
+    >>> affine_regions(np.exp(-(rows**2 + columns**2) / 32), dictionary=[np.zeros(128), np.ones(128)])
+    array([1., 0.])
+    """
+    dictionaries = checked_dictionaries("affine_regions", dictionary, SIFT_LENGTH, textons, seed)
+    blocks = region_descriptors(image, mask, threshold=threshold, upright=upright)
+    histograms = texton_histograms(blocks, dictionaries)
+    if not histograms.any():
+        warnings.warn(
+            "affine_regions found no region, so its histogram is all zeros; lower threshold=, or use a "
+            "larger image or mask",
+            stacklevel=2,
+        )
+    return histograms
+
+
 def mr8_densities(image: ArrayLike, mask: ArrayLike | None = None) -> Iterator[Floats]:
     """The `(n, 8)` local densities of the pixels that count, a band of rows at a time."""
     picture = admit(image, mask, grey=True)
@@ -96,3 +130,9 @@ def grid_descriptors(
     grid = SiftGrid(admit(image, mask, grey=True), step, cell)
     # At 512 bytes a descriptor, two blocks together take about 32 bytes a pixel.
     return (grid.descriptors(*block) for block in grid.blocks(grid.plane.size // 32 + 1))
+
+
+def region_descriptors(
+    image: ArrayLike, mask: ArrayLike | None = None, *, threshold: float, upright: bool
+) -> Iterator[Floats]:
+    return (block.descriptors for block in described_regions(admit(image, mask, grey=True), threshold, upright))

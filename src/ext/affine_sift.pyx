@@ -1,0 +1,138 @@
+"""The SIFT descriptors of elliptical regions.
+
+One patch is cut for each region, with the ellipse as a circle. Its dominant gradient directions are found,
+and for each the patch is turned and then described just as a window of dense SIFT is.
+"""
+
+from cython.parallel cimport prange
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
+from common cimport float_out
+from patches cimport BLUR_REACH, MOST_SAMPLES, Ellipse, ScaleSpace, cut_patch, resample, vertex
+from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, polar_gradients, pool_across, pool_down
+
+cdef enum:
+    CELL = 4
+    TURNED = 5 * CELL + 1
+    WIDE = 37  # samples of a patch; blurring leaves 31, which holds TURNED at any angle
+    CENTRE = WIDE // 2 - BLUR_REACH
+    BINNED = (TURNED - 2) * TURNED - 2
+    DIRECTIONS = 36
+    MOST_PEAKS = 4
+
+PATCH_SIDE, TURNED_SIDE, CELL_SIDE, MOST_DIRECTIONS = WIDE, TURNED, CELL, MOST_PEAKS
+
+
+cdef inline void count_directions(const float* corner, const float* window, float_out counts) noexcept nogil:
+    """The smoothed histogram of gradient directions in the 15x16 pixels from `corner`; bin b is at b + 1."""
+    cdef float sizes[15 * 16]
+    cdef float angles[15 * 16]
+    cdef float votes[2][DIRECTIONS + 2]
+    cdef float ring[DIRECTIONS + 12]
+    cdef float size, upper
+    cdef Py_ssize_t index
+    cdef int low
+    memset(votes, 0, sizeof(votes))
+    for index in range(15):
+        polar_gradients(corner + index * WIDE, WIDE, 16, DIRECTIONS, sizes + 16 * index, angles + 16 * index)
+    for index in range(15 * 16):
+        low = <int>angles[index]
+        size = sizes[index] * window[index]
+        upper = size * (angles[index] - low)
+        votes[0][low] += size - upper
+        votes[1][low + 1] += upper
+    for index in range(DIRECTIONS):
+        ring[index + 6] = votes[0][index] + votes[1][index]
+    ring[6] += votes[0][DIRECTIONS] + votes[1][DIRECTIONS]
+    for index in range(6):
+        ring[index], ring[DIRECTIONS + 6 + index] = ring[DIRECTIONS + index], ring[6 + index]
+    for index in range(DIRECTIONS + 2):  # five passes of [1, 1, 1]
+        counts[index] = (
+            51 * ring[index + 5] + 45 * (ring[index + 4] + ring[index + 6])
+            + 30 * (ring[index + 3] + ring[index + 7]) + 15 * (ring[index + 2] + ring[index + 8])
+            + 5 * (ring[index + 1] + ring[index + 9]) + (ring[index] + ring[index + 10])
+        )
+
+
+cdef inline int find_peaks(const float* counts, float* peaks) noexcept nogil:
+    """Up to four peaks above 0.8 of the highest, in bins, from the highest down."""
+    cdef float heights[MOST_PEAKS + 1]
+    cdef float places[MOST_PEAKS + 1]
+    cdef float top = 0, height
+    cdef int index, slot, found = 0
+    for index in range(DIRECTIONS):
+        top = max(top, counts[index])
+    for index in range(DIRECTIONS):
+        height = counts[index + 1]
+        if height > <float>0.8 * top and counts[index] < height >= counts[index + 2]:
+            slot = found
+            while slot > 0 and heights[slot - 1] < height:
+                heights[slot], places[slot] = heights[slot - 1], places[slot - 1]
+                slot -= 1
+            heights[slot], places[slot] = height, index + vertex(counts[index], height, counts[index + 2])
+            found = min(found + 1, <int>MOST_PEAKS)
+    for index in range(found):
+        peaks[index] = places[index]
+    return found
+
+
+cdef inline void turn(double bins, float* cosine, float* sine) noexcept nogil:
+    """A direction's cosine and sine: a short series for 1/32 of its angle, doubled five times."""
+    cdef double angle = bins * 6.283185307179586 / (32 * DIRECTIONS), square = angle * angle
+    cdef double across = 1 - square / 2 * (1 - square / 12 * (1 - square / 30))
+    cdef double down = angle * (1 - square / 6 * (1 - square / 20))
+    for _ in range(5):
+        across, down = across * across - down * down, 2 * across * down
+    cosine[0], sine[0] = across, down
+
+
+cdef int describe_one(
+    const ScaleSpace* space, const Ellipse* region, bint upright, const float* wide_grid,
+    const float* turned_grid, const float* window, const float* cell_weights, float* bearings, float_out out,
+) noexcept nogil:
+    cdef float patch[MOST_SAMPLES]
+    cdef float turned[TURNED * TURNED]
+    cdef float bins[TURNED * TURNED * BINS]
+    cdef float pooled[CELLS * TURNED * BINS]
+    cdef float scratch[2 * TURNED * TURNED]
+    cdef float counts[DIRECTIONS + 2]
+    cdef float directions[MOST_PEAKS]
+    cdef float steps[4]
+    cdef Py_ssize_t index
+    cdef int found = 1
+    cut_patch(space, region, 3.0 / CELL, wide_grid, WIDE, patch)  # a cell is three scales wide
+    if not upright:
+        count_directions(patch + (CENTRE - 7) * (WIDE + 1), window, counts)
+        found = find_peaks(counts, directions)
+    memset(&bins[BINNED * BINS], 0, 2 * BINS * sizeof(float))
+    for index in range(found):
+        if upright:
+            steps[0], steps[1] = region.cosine, -region.sine
+        else:
+            turn(directions[index], &steps[0], &steps[1])
+        steps[2], steps[3] = -steps[1], steps[0]
+        bearings[2 * index], bearings[2 * index + 1] = steps[0], steps[1]
+        resample(patch, 2 * CENTRE + 1, WIDE, CENTRE, CENTRE, steps, turned_grid, TURNED * TURNED, turned)
+        # The rows are binned as one line; what straddles two of them is never pooled.
+        bin_gradients(turned + TURNED + 1, TURNED, BINNED, scratch, bins)
+        pool_down(bins, 0, TURNED, TURNED * BINS, cell_weights, CELL, pooled)
+        pool_across(pooled, TURNED * BINS, cell_weights, CELL, out + index * LENGTH)
+    return found
+
+
+def describe(
+    const float[::1] pixels, const Py_ssize_t[:, ::1] layout, const double[::1] variances,
+    const double[:, ::1] regions, bint upright,
+    const float[:, ::1] wide_grid, const float[:, ::1] turned_grid, const float[:, ::1] window,
+    const float[:, ::1] cell_weights, int32_t[::1] counts, float[:, :, ::1] bearings, float[:, :, ::1] out,
+    int n_threads,
+):
+    """Up to four descriptors a region. `bearings` gets each one's cosine and sine from the major axis."""
+    cdef ScaleSpace space = ScaleSpace(&pixels[0], &layout[0, 0], &variances[0], layout.shape[0])
+    cdef Py_ssize_t index, count = regions.shape[0]
+    for index in prange(count, nogil=True, num_threads=n_threads, schedule="dynamic", chunksize=32):
+        counts[index] = describe_one(
+            &space, <const Ellipse*>&regions[index, 0], upright, &wide_grid[0, 0], &turned_grid[0, 0],
+            &window[0, 0], &cell_weights[0, 0], &bearings[index, 0, 0], &out[index, 0, 0],
+        )

@@ -1,0 +1,95 @@
+"""Harris corners of one scale-space level: 3x3 maxima of det μ − 0.05 (tr μ)², μ the second-moment matrix.
+
+A slab of rows at a time, the three gradient products are formed, blurred and reduced to the cornerness, so
+no whole plane of them exists.
+"""
+
+from cython.parallel cimport prange
+from libc.stdint cimport uint8_t
+
+from common cimport band_start, float_out, uint8_out
+from filter_rows cimport blur_row
+
+cdef enum:
+    SLAB = 64
+
+
+def scratch_length(Py_ssize_t width, Py_ssize_t radius):
+    """The floats that one thread needs."""
+    return width * (3 * (SLAB + 2 * radius) + 4) + 2 * radius
+
+
+cdef inline void products(
+    const float* above, const float* row, const float* below, Py_ssize_t width,
+    float_out xx, float_out xy, float_out yy,
+) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef float down
+    xx[0], xx[width - 1] = row[1] - row[0], row[width - 1] - row[width - 2]
+    for x in range(1, width - 1):
+        xx[x] = row[x + 1] - row[x - 1]
+    for x in range(width):
+        down = below[x] - above[x]
+        xy[x], yy[x] = xx[x] * down, down * down
+        xx[x] *= xx[x]
+
+
+cdef inline void harris_measure(
+    const float* xx, const float* xy, const float* yy, Py_ssize_t width, float_out out
+) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(width):
+        out[x] = xx[x] * yy[x] - xy[x] * xy[x] - <float>0.05 * (xx[x] + yy[x]) * (xx[x] + yy[x])
+
+
+cdef inline void mark_row(
+    const float* above, const float* row, const float* below, Py_ssize_t width, float floor, uint8_out marks
+) noexcept nogil:
+    cdef Py_ssize_t x
+    cdef float earlier, later
+    for x in range(1, width - 1):
+        earlier = max(max(above[x - 1], above[x]), max(above[x + 1], max(row[x - 1], floor)))
+        later = max(max(below[x - 1], below[x]), max(below[x + 1], row[x + 1]))
+        marks[x] = (row[x] > earlier) & (row[x] >= later)  # of equal neighbours, the first wins
+
+
+cdef void measure_slab(
+    const float* plane, Py_ssize_t height, Py_ssize_t width, Py_ssize_t first, Py_ssize_t end,
+    const float* taps, Py_ssize_t radius, float* scratch, float* out,
+) noexcept nogil:
+    cdef Py_ssize_t top = max(0, first - radius), n_rows = min(height, end + radius) - top
+    cdef Py_ssize_t area = n_rows * width, y, part
+    cdef float* moments = scratch + 3 * area
+    cdef float* xx
+    for y in range(top, top + n_rows):
+        xx = scratch + (y - top) * width
+        products(
+            plane + max(y - 1, 0) * width, plane + y * width, plane + min(y + 1, height - 1) * width, width,
+            xx, xx + area, xx + 2 * area,
+        )
+    for y in range(first, end):
+        for part in range(3):
+            blur_row(
+                scratch + part * area, n_rows, width, y - top, taps, radius, moments + 3 * width,
+                moments + part * width,
+            )
+        harris_measure(moments, moments + width, moments + 2 * width, width, out + y * width)
+
+
+def cornerness(const float[:, ::1] plane, const float[::1] taps, float[:, ::1] scratch, float[:, ::1] out):
+    """`taps` are μ's window. Gradients are differences across two pixels, and are not halved."""
+    cdef Py_ssize_t height = plane.shape[0], n_slabs = (height + SLAB - 1) // SLAB, band, slab
+    cdef int n_bands = scratch.shape[0]
+    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
+        for slab in range(band_start(band, n_bands, n_slabs), band_start(band + 1, n_bands, n_slabs)):
+            measure_slab(
+                &plane[0, 0], height, plane.shape[1], slab * SLAB, min((slab + 1) * SLAB, height),
+                &taps[0], taps.shape[0] - 1, &scratch[band, 0], &out[0, 0],
+            )
+
+
+def mark_peaks(const float[:, ::1] plane, float floor, uint8_t[:, ::1] marks, int n_threads):
+    """Mark the 3x3 maxima above `floor`. The border of `marks` is left as it is."""
+    cdef Py_ssize_t y
+    for y in prange(1, plane.shape[0] - 1, nogil=True, num_threads=n_threads, schedule="static"):
+        mark_row(&plane[y - 1, 0], &plane[y, 0], &plane[y + 1, 0], plane.shape[1], floor, &marks[y, 0])

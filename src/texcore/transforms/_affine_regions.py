@@ -1,0 +1,222 @@
+"""Harris-affine regions and their SIFT descriptors."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, Bytes, Doubles, Floats
+from texcore._core.gate import admit
+from texcore._core.kernels import affine, affine_sift, harris
+from texcore._core.picture import Picture
+from texcore._core.threads import threads_for
+from texcore.transforms._blur import blur, gaussian_taps
+from texcore.transforms._dense_sift import SIFT_LENGTH, cell_weights
+
+__all__ = ["AffineRegions", "affine_regions"]
+
+THRESHOLD = 1e-7
+
+_FIRST_LEVEL = 2  # a derivative scale of 1.06, and an integration scale of 1.5
+_RADIUS = 3  # of a region, in integration scales
+_SMALLEST_SIDE = 16
+_IMAGE_BLUR = 0.75 / 2**0.5  # taken to be in the image already; levels are √2 apart from there
+_ADAPTED_PER_CALL = 2**16
+_DESCRIBED_PER_CALL = 512
+
+
+class AffineRegions(NamedTuple):
+    """`centres` is `(n, 2)`, `frames` is `(n, 2, 2)` and `descriptors` is `(n, 128)` float32.
+
+    Region i is the ellipse `centres[i] + frames[i] @ v` for |v| ≤ 1, all as (row, column). The frame's second
+    column is the descriptor's rightward axis, and its first the downward one.
+    """
+
+    centres: Doubles
+    frames: Doubles
+    descriptors: Floats
+
+
+class ScaleSpace(NamedTuple):
+    """Gaussian levels in one buffer, as `patches.pxd` describes them."""
+
+    pixels: Floats
+    layout: Array
+    variances: Doubles
+
+    def level(self, index: int) -> Floats:
+        offset, height, width, _ = self.layout[index].tolist()
+        return self.pixels[offset : offset + height * width].reshape(height, width)
+
+
+def affine_regions(
+    image: ArrayLike, *, threshold: float = THRESHOLD, upright: bool = False, mask: ArrayLike | None = None
+) -> AffineRegions:
+    """Harris-affine regions of the luma (Mikolajczyk and Schmid, 2004), each with its SIFT descriptor.
+
+    Harris corners are found at integration scales from 1.5 pixels to an eighth of the shorter side, √2
+    apart. `threshold` is the least scale-normalised cornerness, on the standardised image. Each corner's
+    scale and shape are then adapted until the normalised Laplacian peaks there and the second-moment matrix
+    is isotropic. A corner is dropped if that takes over 11 rounds, changes its scale by a factor of 2, or
+    reaches an axis ratio of 6. The region's radius is three scales; those that repeat another, or whose
+    bounding box leaves the image or the mask, are dropped too. The smallest side is 16.
+
+    A region appears once for each dominant gradient direction, up to four times. With `upright=True` it
+    appears once, with a symmetric frame that stretches but does not turn. Descriptors are laid out as in
+    `dense_sift`, with cells three scales wide.
+
+    >>> rows, columns = np.ogrid[-40:41, -40:41]
+    >>> regions = affine_regions(np.exp(-(rows**2 + columns**2) / 32), upright=True)  # a blob of deviation 4
+    >>> middle = np.abs(regions.centres - 40).sum(axis=1).argmin()
+    >>> regions.centres[middle].round().tolist(), np.linalg.norm(regions.frames[middle], axis=0).round().tolist()
+    ([40.0, 40.0], [12.0, 12.0])
+    """
+    picture = admit(image, mask, grey=True, crop=False)
+    parts = zip(*described_regions(picture, threshold, upright), strict=True)
+    return AffineRegions(*map(np.concatenate, parts))
+
+
+def described_regions(picture: Picture, threshold: float, upright: bool) -> Iterator[AffineRegions]:
+    """`affine_regions` in at least one block, for a picture that has passed the gate."""
+    upright = options.flag("upright", upright)
+    space, ellipses = detect(picture, threshold)
+    for first in range(0, max(len(ellipses), 1), _DESCRIBED_PER_CALL):
+        yield _describe(space, ellipses[first : first + _DESCRIBED_PER_CALL], upright)
+
+
+def detect(picture: Picture, threshold: float) -> tuple[ScaleSpace, Doubles]:
+    """The scale space, and the adapted regions as rows of (row, column, major, minor, cosine, sine)."""
+    threshold = options.number("threshold", threshold, 1e-12, 1)
+    picture.require_side(_SMALLEST_SIDE, "affine regions")
+    space = _scale_space(picture.standardised())
+    levels = range(_FIRST_LEVEL, len(space.layout))
+    ellipses = np.concatenate([_corners(space, level, threshold) for level in levels])
+    seed_areas = ellipses[:, 2] ** 2
+    converged = np.empty(len(ellipses), np.uint8)
+    tables = _grid(affine.PATCH_SIDE), _adaptation_weights()
+    for first in range(0, len(ellipses), _ADAPTED_PER_CALL):
+        some = slice(first, first + _ADAPTED_PER_CALL)
+        affine.adapt(*space, *tables, ellipses[some], converged[some], threads_for(6000 * len(converged[some])))
+    ellipses, seed_areas = ellipses[converged.view(bool)], seed_areas[converged.view(bool)]
+    keep = _inside(ellipses, picture.shape, picture.mask)
+    if keep.any():
+        # Of repeats, the one found nearest to its final scale has the best centre.
+        growth = ellipses[:, 2] * ellipses[:, 3] / seed_areas
+        order = np.argsort((8 * (growth + 1 / growth)).astype(np.uint8), kind="stable")
+        latest = np.full([side // 4 + 3 for side in picture.shape], -1, np.int32)
+        affine.drop_repeats(ellipses, order, latest, np.empty(len(ellipses), np.int32), keep.view(np.uint8))
+    return space, ellipses[keep]
+
+
+def _sigma(level: int) -> float:
+    return float(_IMAGE_BLUR * 2 ** (level / 2))
+
+
+def _scale_space(plane: Floats) -> ScaleSpace:
+    """Levels up to an integration scale of an eighth of the shorter side, halved once their blur allows."""
+    height, width = plane.shape
+    layout: list[tuple[int, int, int, int]] = []
+    end = 0
+    while _sigma(len(layout) + 1) <= min(height, width) / 8:
+        step = 2 ** max(0, len(layout) // 2 - 1)
+        layout.append((end, -(-height // step), -(-width // step), step))
+        end += layout[-1][1] * layout[-1][2]
+    # Bilinear sampling adds a variance of 1/6 of a level's own pixel, on average.
+    variances = [_sigma(level) ** 2 + step**2 / 6 for level, (*_, step) in enumerate(layout)]
+    space = ScaleSpace(np.empty(end, np.float32), np.array(layout, np.intp), np.array(variances))
+    space.level(0)[:] = plane
+    for level in range(1, len(layout)):
+        step = layout[level - 1][3]
+        thinning = layout[level][3] // step
+        space.level(level)[:] = blur(space.level(level - 1), _sigma(level - 1) / step)[::thinning, ::thinning]
+    return space
+
+
+def _corners(space: ScaleSpace, level: int, threshold: float) -> Doubles:
+    """Circles at the Harris corners whose derivative scale is this level's blur."""
+    plane, step = space.level(level), int(space.layout[level, 3])
+    taps = gaussian_taps(_sigma(level + 1) / step)
+    n_threads = threads_for(5 * plane.size)
+    scratch = np.empty((n_threads, harris.scratch_length(plane.shape[1], len(taps) - 1)), np.float32)
+    strength, marks = np.empty_like(plane), np.zeros(plane.shape, np.uint8)
+    harris.cornerness(plane, taps, scratch, strength)
+    harris.mark_peaks(strength, threshold * (2 * step / _sigma(level)) ** 4, marks, n_threads)
+    peaks = np.flatnonzero(marks.view(bool))
+    circles = np.empty((len(peaks), 6))
+    for axis, index in enumerate(np.divmod(peaks, plane.shape[1])):
+        stride = plane.shape[1] if axis == 0 else 1
+        top = strength.take(peaks)
+        before, after = top - strength.take(peaks - stride), top - strength.take(peaks + stride)
+        circles[:, axis] = step * (index + (before - after) / (2 * (before + after)))  # a parabola's vertex
+    circles[:, 2:] = _sigma(level + 1), _sigma(level + 1), 1, 0
+    return circles
+
+
+def _inside(ellipses: Doubles, shape: tuple[int, int], mask: Bytes | None) -> Array:
+    """Whether each region's bounding box lies inside the image and the mask."""
+    row, column, major, minor, cosine, sine = ellipses.T
+    down = _RADIUS * np.sqrt((major * sine) ** 2 + (minor * cosine) ** 2)
+    across = _RADIUS * np.sqrt((major * cosine) ** 2 + (minor * sine) ** 2)
+    box = np.rint([row - down, row + down + 1, column - across, column + across + 1]).astype(np.intp)
+    inside = (box[0] >= 0) & (box[1] <= shape[0]) & (box[2] >= 0) & (box[3] <= shape[1])
+    if mask is not None:
+        sums = np.zeros((shape[0] + 1, shape[1] + 1), np.int32)
+        sums[1:, 1:] = mask
+        np.cumsum(np.cumsum(sums, axis=1, out=sums), axis=0, out=sums)
+        top, bottom, left, right = box[:, inside]
+        selected = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        inside[inside.copy()] = selected == (bottom - top) * (right - left)
+    return np.asarray(inside)
+
+
+def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> AffineRegions:
+    most = 1 if upright else affine_sift.MOST_DIRECTIONS
+    counts = np.empty(len(ellipses), np.int32)
+    bearings = np.empty((len(ellipses), most, 2), np.float32)
+    descriptors = np.empty((len(ellipses), most, SIFT_LENGTH), np.float32)
+    grids = _grid(affine_sift.PATCH_SIDE), _grid(affine_sift.TURNED_SIDE)
+    weights = _direction_window(), cell_weights(affine_sift.CELL_SIDE)
+    n_threads = threads_for(6000 * len(ellipses))
+    affine_sift.describe(*space, ellipses, upright, *grids, *weights, counts, bearings, descriptors, n_threads)
+    owner, peak = np.nonzero(np.arange(most) < counts[:, None])
+    _, _, major, minor, cosine, sine = ellipses[owner].T
+    long_axis, short_axis = major * np.array([sine, cosine]), minor * np.array([cosine, -sine])
+    along, across = bearings[owner, peak].T
+    axes = np.array([along * short_axis - across * long_axis, along * long_axis + across * short_axis])
+    return AffineRegions(ellipses[owner, :2], _RADIUS * axes.T, descriptors[owner, peak])
+
+
+@cache
+def _grid(side: int) -> Floats:
+    """The columns, then the rows, of a square's pixels about its centre."""
+    return np.ascontiguousarray(np.indices((side, side))[::-1].reshape(2, -1) - side // 2, np.float32)
+
+
+def _round_gaussian(variance: float, radius: int) -> Doubles:
+    squares = np.square(np.indices((2 * radius + 1,) * 2) - radius).sum(axis=0)
+    window = np.where(squares <= (radius + 0.5) ** 2, np.exp(-squares / (2 * variance)), 0)
+    return np.asarray(window / window.sum())
+
+
+@cache
+def _adaptation_weights() -> Floats:
+    """Normalised Laplacians at three scales a factor exp(0.15) apart, then μ's window, laid out as patches."""
+    weights = np.zeros((4, 14, affine.PATCH_SIDE))
+    squares = np.square(np.indices((13, 13)) - 6).sum(axis=0)
+    for index, variance in enumerate(4 * np.exp([-0.3, 0, 0.3])):
+        wanted = nominal = variance - 5 / 3  # the patch has the rest of the blur already
+        for _ in range(30):  # cutting the kernel off narrows it, which would bias the choice of scale
+            window = _round_gaussian(nominal, 6)
+            laplacian = window * (squares - (window * squares).sum())
+            nominal += wanted - (laplacian * squares**2).sum() / (8 * (laplacian * squares).sum())
+        weights[index, :13, :13] = 4 * variance * laplacian / (laplacian * squares).sum()  # ∇²r² is 4
+    weights[3, :11, :11] = _round_gaussian(4, 5)
+    return np.ascontiguousarray(weights.reshape(4, -1)[:, : affine.PATCH_LENGTH], np.float32)
+
+
+@cache
+def _direction_window() -> Floats:
+    return np.pad(_round_gaussian(3.5**2, 7), [(0, 0), (0, 1)]).astype(np.float32)
