@@ -1,0 +1,193 @@
+"""Pulse-coupled networks, with all their steps fused over tiles.
+
+A step of one row needs only the previous step of three rows, so a front sweeps down a tile, with each step
+one row behind the last. Only the rows under the front have any state, in a ring that stays in the cache.
+A pulse travels one pixel a step, so a tile repeats a margin that shrinks by a pixel a step, and needs
+nothing from its neighbours. A place without a neuron has an infinite threshold.
+"""
+
+from cython.parallel cimport prange
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint8_t, uint16_t
+from libc.string cimport memset
+
+from common cimport band_start, float_out
+
+cdef extern from *:
+    ctypedef uint16_t* pulses_out "uint16_t* __restrict"
+
+cdef enum:
+    SCM = 0
+    ICM = 1
+    PCNN = 2
+    LANES = 16  # rows are whole vectors, with one more of silence on the left
+    STRIDE = 4  # rows that the front advances at once; they stay in the first cache from step to step
+    FIELDS = 5  # a ring row: stimulus, feeding, threshold, linking, and the pulses of two steps
+
+cdef struct Network:
+    int model
+    float decay, threshold_decay, threshold_jump, feeding_gain, linking_decay, linking_gain, beta
+
+cdef struct Sheet:
+    const float* stimulus
+    const uint8_t* mask
+    uint8_t* pulses
+    Py_ssize_t height, width, steps
+
+
+cdef inline void _step_row(
+    int model, const Network* network, const float* stimulus, float_out feeding, float_out linking,
+    float_out threshold, const uint16_t* above, const uint16_t* beside, const uint16_t* below,
+    pulses_out fired, Py_ssize_t count,
+) noexcept nogil:
+    cdef Network n = network[0]
+    cdef Py_ssize_t x
+    cdef uint16_t edges, corners
+    cdef float coupling, activity
+    cdef bint fires
+    for x in range(count):
+        edges = above[x] + below[x] + beside[x - 1] + beside[x + 1]
+        corners = above[x - 1] + above[x + 1] + below[x - 1] + below[x + 1]
+        if model == SCM:
+            coupling = <float><uint16_t>(10000 + 1409 * edges + 1091 * corners) * <float>1e-4
+            activity = feeding[x] = n.decay * feeding[x] + stimulus[x] * coupling
+        else:
+            coupling = <float><uint16_t>(2 * edges + corners)
+            activity = n.decay * feeding[x] + (stimulus[x] + (<float>0.5 * n.feeding_gain) * coupling)
+            feeding[x] = activity
+            if model == PCNN:
+                linking[x] = n.linking_decay * linking[x] + (<float>0.5 * n.linking_gain * n.beta) * coupling
+                activity = activity * (<float>1 + linking[x])
+        fires = activity > threshold[x]
+        threshold[x] = n.threshold_decay * threshold[x] + (n.threshold_jump if fires else <float>0)
+        fired[x] = fires
+
+
+cdef inline uint16_t* _pulses_of(float* row, Py_ssize_t line, Py_ssize_t step) noexcept nogil:
+    return <uint16_t*>(row + 4 * line) + (step & 1) * line + LANES
+
+
+cdef inline Py_ssize_t _whole_vectors(Py_ssize_t count) noexcept nogil:
+    return (count + LANES - 1) & -LANES
+
+
+cdef void _load_row(
+    const Sheet* sheet, float first_threshold, Py_ssize_t y, Py_ssize_t left, Py_ssize_t right,
+    float* row, Py_ssize_t line,
+) noexcept nogil:
+    cdef Py_ssize_t x, start = y * sheet.width + left
+    cdef float* threshold = row + 2 * line
+    memset(row, 0, FIELDS * line * sizeof(float))
+    if not 0 <= y < sheet.height:
+        return
+    for x in range(right - left):
+        row[x] = sheet.stimulus[start + x]
+        threshold[x] = first_threshold
+    for x in range(right - left, line):
+        threshold[x] = INFINITY
+    if sheet.mask != NULL:
+        for x in range(right - left):
+            threshold[x] = first_threshold if sheet.mask[start + x] else <float>INFINITY
+
+
+cdef inline Py_ssize_t _count(const uint16_t* fired, Py_ssize_t count) noexcept nogil:
+    cdef uint16_t total = 0
+    cdef Py_ssize_t x
+    for x in range(count):
+        total += fired[x]
+    return total
+
+
+cdef void _run_tile(
+    const Sheet* sheet, const Network* network, const int64_t* box, float* ring, Py_ssize_t n_rows,
+    Py_ssize_t line, int64_t* counts,
+) noexcept nogil:
+    cdef Py_ssize_t top = box[0], bottom = box[1], steps = sheet.steps
+    cdef Py_ssize_t left = max(box[2] - _whole_vectors(steps - 1), 0)
+    cdef Py_ssize_t right = min(box[3] + steps - 1, sheet.width)
+    cdef Py_ssize_t own = box[2] - left, n_own = box[3] - box[2], size = FIELDS * line
+    cdef Py_ssize_t front = max(top - steps + 1, 0), loaded = front - 1
+    cdef Py_ssize_t step, reach, y, x, start, count, first, last
+    cdef float* end = ring + n_rows * size
+    cdef float *above
+    cdef float *row
+    cdef float *below
+    cdef uint16_t* fired
+    cdef uint8_t* out
+    while front < bottom + steps - 1:
+        while loaded <= min(front + STRIDE, sheet.height):
+            row = ring + (loaded + 1) % n_rows * size
+            _load_row(sheet, network.threshold_decay, loaded, left, right, row, line)
+            loaded += 1
+        for step in range(steps):
+            reach = steps - 1 - step
+            first = max(front - step, top - reach, 0)
+            last = min(front - step + STRIDE, bottom + reach, sheet.height)
+            if first >= last:
+                continue
+            start = max(own - _whole_vectors(reach), 0)
+            count = _whole_vectors(min(own + n_own + reach, right - left) - start)
+            row = ring + <unsigned int>first % <unsigned int>n_rows * size
+            below = row + size if row + size < end else ring
+            for y in range(first, last):
+                above, row = row, below
+                below = row + size if row + size < end else ring
+                fired = _pulses_of(row, line, step)
+                _step_any(network, above, row, below, line, step, start, count)
+                if top <= y < bottom:
+                    counts[step] += _count(fired + own, _whole_vectors(n_own))
+                    if sheet.pulses != NULL:
+                        out = sheet.pulses + (step * sheet.height + y) * sheet.width + box[2]
+                        for x in range(n_own):
+                            out[x] = <uint8_t>fired[own + x]
+        front += STRIDE
+
+
+cdef inline void _step_any(
+    const Network* network, float* above, float* row, float* below, Py_ssize_t line, Py_ssize_t step,
+    Py_ssize_t start, Py_ssize_t count,
+) noexcept nogil:
+    cdef const uint16_t* a = _pulses_of(above, line, step + 1) + start
+    cdef const uint16_t* b = _pulses_of(row, line, step + 1) + start
+    cdef const uint16_t* c = _pulses_of(below, line, step + 1) + start
+    cdef uint16_t* fired = _pulses_of(row, line, step) + start
+    cdef float* s = row + start
+    # A constant model lets the compiler build one loop for each.
+    if network.model == SCM:
+        _step_row(SCM, network, s, s + line, s + 3 * line, s + 2 * line, a, b, c, fired, count)
+    elif network.model == ICM:
+        _step_row(ICM, network, s, s + line, s + 3 * line, s + 2 * line, a, b, c, fired, count)
+    else:
+        _step_row(PCNN, network, s, s + line, s + 3 * line, s + 2 * line, a, b, c, fired, count)
+
+
+def ring_shape(Py_ssize_t height, Py_ssize_t width, Py_ssize_t tile_width, Py_ssize_t steps):
+    """The shape of one thread's scratch."""
+    cdef Py_ssize_t columns = min(tile_width + 2 * _whole_vectors(steps - 1), _whole_vectors(width))
+    return min(steps + STRIDE + 1, height + 2), FIELDS, columns + 2 * LANES
+
+
+def run(
+    const float[:, ::1] stimulus, const uint8_t[:, ::1] mask, Network network, const int64_t[:, ::1] tiles,
+    float[:, :, :, ::1] rings, int64_t[:, ::1] counts, uint8_t[:, :, ::1] pulses,
+):
+    """Add each step's pulses in each (top, bottom, left, right) tile to that tile's row of `counts`.
+
+    Tiles are under 65536 wide, and start at multiples of 16. There is one ring for each thread.
+    `pulses` is None, or (steps, H, W) to receive the pulses themselves.
+    """
+    cdef Sheet sheet
+    sheet.height, sheet.width, sheet.steps = stimulus.shape[0], stimulus.shape[1], counts.shape[1]
+    sheet.stimulus, sheet.mask, sheet.pulses = &stimulus[0, 0], NULL, NULL
+    if mask is not None:
+        sheet.mask = &mask[0, 0]
+    if pulses is not None:
+        sheet.pulses = &pulses[0, 0, 0]
+    cdef int thread, n_threads = rings.shape[0]
+    cdef Py_ssize_t tile, n_tiles = tiles.shape[0]
+    for thread in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
+        for tile in range(band_start(thread, n_threads, n_tiles), band_start(thread + 1, n_threads, n_tiles)):
+            _run_tile(
+                &sheet, &network, &tiles[tile, 0], &rings[thread, 0, 0, 0], rings.shape[1], rings.shape[3],
+                &counts[tile, 0],
+            )

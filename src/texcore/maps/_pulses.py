@@ -1,0 +1,48 @@
+"""The binary images of a pulse-coupled network."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, ValueRange
+from texcore._core.gate import admit
+from texcore.transforms._pulse_network import MAX_ITERATIONS, count_pulses, network
+
+__all__ = ["pulses"]
+
+_MOST_BYTES = 2**33
+
+
+def pulses(
+    image: ArrayLike,
+    model: str = "scm",
+    iterations: int = 37,
+    *,
+    value_range: ValueRange | None = None,
+    mask: ArrayLike | None = None,
+    **constants: float,
+) -> Array:
+    """Which neurons fire at each step, as booleans of shape `(H, W, iterations)`.
+
+    `model` is `"scm"`, `"icm"` or `"pcnn"`. The function of that name in `texcore.features` defines the
+    network, and the constants that may be passed here. A pulse travels one pixel a step, so a tile needs
+    a margin of `iterations − 1`, and a `value_range`. With a mask the result is a masked array.
+
+    >>> pulses([[1.0, 0.5]], "scm", 5, value_range=(0, 1))[0].astype(int)
+    array([[1, 0, 0, 0, 0],
+           [0, 0, 0, 0, 1]])
+    """
+    checked = network(model, **constants)
+    steps = options.integer("iterations", iterations, 1, MAX_ITERATIONS)
+    picture = admit(image, mask, grey=True, crop=False)
+    if steps * picture.planes.size > _MOST_BYTES:
+        raise ValueError(
+            f"iterations={steps} on an image of shape {picture.shape} gives over {_MOST_BYTES >> 30} GiB of "
+            "pulses; use fewer iterations or work on tiles"
+        )
+    out = np.empty((steps, *picture.shape), np.uint8)
+    count_pulses(picture.unit(0, value_range), picture.mask, checked, steps, out)
+    fired = out.view(bool).transpose(1, 2, 0)
+    if picture.mask is None:
+        return fired
+    return np.ma.array(fired, mask=np.repeat(picture.mask[..., None] == 0, steps, axis=2))
