@@ -9,6 +9,8 @@ from texcore._core.kernels import density as kernel
 from texcore._core.threads import threads_for
 
 RADIUS = 8
+# Added to a measure of 0..1, so that an empty area counts as even, and its rounding errors as nothing.
+FLOOR = 1e-3
 # The pixels with dx² + dy² ≤ r², for r = 1..8.
 _DISC_AREAS = np.array([5, 13, 29, 49, 81, 113, 149, 197])
 # Python sees Ctrl-C only between kernel calls.

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from bench.peers import fractal as peers
+from texcore import features, maps
+
+PEER = "OpenCV and NumPy"
+
+
+def test_dyadic_boxes(race, picture, shape):
+    members = picture(shape) > 140
+
+    def ours():
+        return features.fractal_dimension(members)
+
+    race(
+        "fractal_dimension, binary", shape, ours, "NumPy pooling", lambda: peers.dyadic_dimension(members), 2
+    )
+
+
+def test_dyadic_boxes_beside_boxcounting(race, picture, shape):
+    counter = pytest.importorskip("boxcounting").boxCount
+    members = picture(shape) > 140
+
+    def ours():
+        return features.fractal_dimension(members)
+
+    def peer():
+        return counter(members).calculateBoxCount()
+
+    peer()  # compiles it
+    race("fractal_dimension, binary", shape, ours, "boxcounting", peer, 2)
+
+
+def test_differential(race, picture, shape):
+    image = picture(shape)
+
+    def ours():
+        return features.fractal_dimension(image, "differential")
+
+    assert ours()[0] == pytest.approx(peers.differential_dimension(image), abs=1e-4) or not np.ptp(image)
+    race("fractal_dimension, grey", shape, ours, PEER, lambda: peers.differential_dimension(image), None)
+
+
+def test_local_density(race, picture, shape):
+    image = picture(shape)
+
+    def peer():
+        return peers.density(peers.unit(image))
+
+    np.testing.assert_allclose(maps.local_density(image), peer(), atol=1e-3)
+    race("local_density", shape, lambda: maps.local_density(image), PEER, peer, 4)
+
+
+@pytest.mark.parametrize("name", ["multifractal", "orientation_fractal"])
+def test_spectrum(race, picture, shape, name):
+    image, ours, peer = picture(shape), getattr(features, name), getattr(peers, name)
+    assert np.abs(ours(image) - peer(image)).mean() < 1e-3
+    race(name, shape, lambda: ours(image), PEER, lambda: peer(image), 4)

@@ -1,0 +1,6 @@
+from texcore._core.arrays import Array, Bytes, Floats
+
+def measure(blurred: Floats, kind: int, floor: float, out: Floats, n_threads: int) -> None: ...
+def count_level_sets(
+    values: Floats, top: int, left: int, blocks: Bytes, low: float, step: float, n_levels: int, counts: Array
+) -> None: ...

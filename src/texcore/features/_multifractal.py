@@ -1,0 +1,69 @@
+"""The multifractal spectrum."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Doubles, ValueRange
+from texcore._core.gate import admit
+from texcore._core.kernels import multifractal as kernel
+from texcore._core.threads import threads_for
+from texcore.features._class_boxes import COUNTS_SHAPE, box_dimensions, whole_blocks
+from texcore.transforms._blur import blur
+from texcore.transforms._density import FLOOR, RADIUS, density_slopes
+
+__all__ = ["multifractal"]
+
+_MEASURES = ("intensity", "gradient", "laplacian")
+_LEVELS = 26
+# An even area, of density 2, falls in the middle of a level.
+_LOWEST_DENSITY, _LEVEL_WIDTH = 1.0, 2 / 17
+
+
+def multifractal(
+    image: ArrayLike,
+    *,
+    sigma: float = 1.0,
+    value_range: ValueRange | None = None,
+    mask: ArrayLike | None = None,
+) -> Doubles:
+    """The multifractal spectrum (Xu, Ji and Fermüller, 2009).
+
+    The grey image is mapped to 0..1 across its mean ± 3 deviations, or across `value_range`, and blurred by
+    a Gaussian of `sigma`. Three measures come from it: the intensity, the length of its gradient over four
+    directions, and its absolute Laplacian. Each measure's local density (see `maps.local_density`) sorts
+    the pixels into 26 levels, 2/17 wide from density 1; the first and last are open-ended. A feature is one
+    level's box dimension: the slope of log N on −log s, for boxes of side 1, 2, 4 and 8, or 0 if it is empty.
+
+    The blur, the radii, the box sizes and the regression for the dimension are a reconstruction. Only 8x8
+    blocks that lie 9 pixels inside the image and the mask count, so the smallest side is 26. The length
+    is 78. Compared by L1 distance.
+
+    >>> spectrum = multifractal(np.ones((32, 32))).reshape(3, 26)
+    >>> spectrum[:, 7:10]  # every pixel has density 2, and that level fills the plane
+    array([[0., 2., 0.],
+           [0., 2., 0.],
+           [0., 2., 0.]])
+    """
+    sigma = options.number("sigma", sigma, 0, 16)
+    picture = admit(image, mask, grey=True)
+    top, left, blocks = whole_blocks(picture, RADIUS + 1, "multifractal")
+    blurred = blur(picture.unit(0, value_range), sigma, picture.mask)
+    height, width = blurred.shape
+    measure, density = np.empty((2, height - 2, width - 2), np.float32)
+    n_threads = threads_for(blurred.size)
+    counts = np.zeros((len(_MEASURES), n_threads, *COUNTS_SHAPE), np.int64)
+    for kind, own_counts in enumerate(counts):
+        kernel.measure(blurred, kind, FLOOR, measure, n_threads)
+        density_slopes(measure, by_area=True, out=density)
+        kernel.count_level_sets(
+            density, top - 1, left - 1, blocks, _LOWEST_DENSITY, _LEVEL_WIDTH, _LEVELS, own_counts
+        )
+    return box_dimensions(counts.sum(axis=1)[..., :_LEVELS]).ravel()
+
+
+def multifractal_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+    return [f"multifractal_{measure}_level{level}" for measure in _MEASURES for level in range(_LEVELS)]

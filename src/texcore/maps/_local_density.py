@@ -1,0 +1,44 @@
+"""The local fractal dimension of each pixel."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texcore._core import options
+from texcore._core.arrays import Array, ValueRange
+from texcore._core.gate import admit
+from texcore.transforms._density import FLOOR, RADIUS, density_slopes
+
+__all__ = ["local_density"]
+
+
+def local_density(
+    image: ArrayLike,
+    radius: int = RADIUS,
+    *,
+    value_range: ValueRange | None = None,
+    mask: ArrayLike | None = None,
+) -> Array:
+    """Each pixel's local density, or Hölder exponent, as float32 of shape `(H, W)`.
+
+    The mass μ(r) in a disc about the pixel grows as r^D, and D is the least-squares slope of log μ on
+    log r, for discs of radius 1 to `radius` (2 to 8). A disc's r is the one that its pixel count implies.
+    D is 2 where the image is even, near 1 on a bright line, near 0 at a bright point, and above 2 in a pit.
+
+    A pixel's mass is 0.001 plus its grey value, from 0 to 1 across the image's mean ± 3 deviations, or
+    across `value_range`. Pass `value_range=(0, image.max())` for an image that is itself a measure, such
+    as counts. Borders are mirrored. With a mask, a disc's mass is its area times the mean of its selected
+    pixels, and the result is a masked array.
+
+    >>> line = np.zeros((17, 17))
+    >>> line[8] = 1
+    >>> local_density(line, value_range=(0, 1))[[0, 8], 8].round(1)  # far from the line, and on it
+    array([2.5, 0.9], dtype=float32)
+    """
+    radius = options.integer("radius", radius, 2, RADIUS)
+    picture = admit(image, mask, grey=True, crop=False)
+    measure = picture.unit(0, value_range)
+    measure += FLOOR if picture.mask is None else np.float32(FLOOR) * picture.mask
+    density = density_slopes(measure, picture.mask, radius=radius, by_area=True)
+    if picture.mask is None:
+        return density
+    return np.ma.array(np.where(picture.mask, density, np.float32(0)), mask=picture.mask == 0)
