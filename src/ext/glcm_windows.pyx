@@ -13,8 +13,8 @@ from libc.string cimport memset
 
 from common cimport band_start, pixel
 from haralick cimport (
-    CLOSENESS, JOINT_BITS, MARGINAL_BITS, MINUS, MINUS_SQUARED, MINUS_BITS, PAIRS, PLUS, PLUS_SQUARED, SQUARES,
-    PLUS_BITS, add_feature, quantise_row,
+    CLOSENESS, JOINT_BITS, MARGINAL_BITS, MINUS, MINUS_BITS, MINUS_SQUARED, PAIRS, PLUS, PLUS_BITS,
+    PLUS_SQUARED, SQUARES, add_feature, quantise_row,
 )
 
 cdef enum:
@@ -31,6 +31,7 @@ cdef struct Job:
     const uint16_t* second
     Py_ssize_t stride, width, box_height, box_width
     int levels
+    bint fresh
     const int64_t* steps  # (3, capacity, 2): plain cells, diagonal cells, the cell of dropped pairs
     const int64_t* totals  # n log2 n
     Py_ssize_t capacity
@@ -114,20 +115,21 @@ cdef inline void _slide_histogram(
     const Job* job, int kind, bint joint, const uint16_t* cells, uint32_t* counts, double* sums
 ) noexcept nogil:
     """A cell's count is its place in `steps`, so each kind of cell starts in its own part of the table."""
-    cdef Py_ssize_t x, index, width = job.width, depth = _depth(job, kind), inner = (job.box_width - 1) * depth
+    cdef Py_ssize_t x, index, width = job.width, depth = _depth(job, kind)
+    cdef Py_ssize_t n_cells = 1 + (job.levels * (job.levels + 1) // 2 if joint else 2 * job.levels)
     cdef Py_ssize_t ends = 2 if joint or kind == MARGINAL_BITS else 1
     cdef const int64_t* steps = job.steps
     cdef const uint16_t* column
     cdef int64_t information = 0, squares = 0
     cdef size_t cell, count
     cdef double scale = 1 / (BIT * ends)
-    memset(counts, 0, (1 + (job.levels * (job.levels + 1) // 2 if joint else 2 * job.levels)) * sizeof(uint32_t))
+    memset(counts, 0, n_cells * sizeof(uint32_t))
     counts[0] = 2 * job.capacity
     if joint:
         for index in range(job.levels):
             counts[1 + index * (index + 3) // 2] = job.capacity
     for x in range(1 - job.box_width, width):
-        column = cells + x * depth + inner
+        column = cells + (x + job.box_width - 1) * depth
         for index in range(depth):
             cell = column[index]
             count = counts[cell]
@@ -153,10 +155,11 @@ cdef inline void _slide_histogram(
 
 cdef void _band(
     const Job* job, Py_ssize_t start, Py_ssize_t stop, const uint8_t* wanted, const int32_t* features,
-    Py_ssize_t n_features, double weight, double* columns, double* sums, uint16_t* cells, Py_ssize_t ring_size,
-    uint32_t* counts, float* out, Py_ssize_t plane_size, uint8_t* empty,
+    Py_ssize_t n_features, double weight, double* columns, double* sums, uint16_t* cells,
+    Py_ssize_t ring_size, uint32_t* counts, float* out, Py_ssize_t plane_size, uint8_t* empty,
 ) noexcept nogil:
     cdef Py_ssize_t y, top, index
+    cdef float* row
     memset(columns, 0, N_MOMENTS * job.stride * sizeof(double))
     for y in range(start, stop + job.box_height - 1):
         _add_moments(job, y, 1, columns)
@@ -173,26 +176,30 @@ cdef void _band(
             if wanted[index]:
                 _slide_histogram(job, JOINT_BITS + index, False, cells + index * ring_size, counts, sums)
         for index in range(n_features):
-            add_feature(features[index], sums, job.width, weight, out + index * plane_size + top * job.width)
+            row = out + index * plane_size + top * job.width
+            if job.fresh:
+                memset(row, 0, job.width * sizeof(float))
+            add_feature(features[index], sums, job.width, weight, row)
         _add_moments(job, top, -1, columns)
 
 
 def add_offset(
     const uint16_t[:, ::1] padded, int levels, Py_ssize_t down, Py_ssize_t right, Py_ssize_t start,
-    Py_ssize_t stop, const int32_t[::1] features, const uint8_t[::1] wanted, double weight,
+    Py_ssize_t stop, bint fresh, const int32_t[::1] features, const uint8_t[::1] wanted, double weight,
     const int64_t[:, :, ::1] steps, const int64_t[::1] totals, double[:, :, ::1] moments,
     uint16_t[:, :, ::1] cells, uint32_t[:, ::1] counts, float[:, :, ::1] out, uint8_t[:, ::1] empty,
 ):
     """Add one offset's features, times `weight`, to rows start..stop of `out`, (features, H, W).
 
-    `wanted` says which histograms the features need, and `empty` is set where a window has no pair. For each
-    thread, the scratch is `moments` (17, padded width), `cells` (4, 2 * window * padded width) and `counts`.
+    `fresh` clears those rows first. `wanted` says which histograms the features need, and `empty` is set
+    where a window has no pair. For each thread, the scratch is `moments` (17, padded width), `cells`
+    (4, 2 * window * padded width) and `counts`.
     """
     cdef Py_ssize_t band, window = padded.shape[0] - out.shape[1] + 1
     cdef int n_bands = moments.shape[0]
     cdef Job job
     job.first, job.second = &padded[0, max(-right, 0)], &padded[down, max(right, 0)]
-    job.stride, job.width, job.levels = padded.shape[1], out.shape[2], levels
+    job.stride, job.width, job.levels, job.fresh = padded.shape[1], out.shape[2], levels, fresh
     job.box_height, job.box_width = window - down, window - max(right, -right)
     job.steps, job.totals, job.capacity = &steps[0, 0, 0], &totals[0], steps.shape[1]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):

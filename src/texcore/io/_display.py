@@ -36,7 +36,7 @@ def stretched(samples: Array, white: int) -> Array:
 
 
 def grey_if_neutral(pixels: Array) -> Array:
-    """One channel in place of three equal ones, for palettes and WebP, which cannot say that they are grey."""
+    """One channel in place of three equal ones, for palettes and WebP, which cannot declare grey."""
     if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., other]) for other in (1, 2)):
         return pixels[..., 0]
     return pixels

@@ -53,7 +53,7 @@ def glcm(
     """
     names = [options.choice("features", name, HARALICK) for name in options.several("features", features, 13)]
     levels = options.integer("levels", levels, 2, MAX_LEVELS)
-    steps, down, across = kernel_offsets(offsets)
+    pairs, down, across = kernel_offsets(offsets)
     window = checked_window(window, max(down, across), f"an offset of {max(down, across)}")
     picture = admit(image, mask, grey=True, crop=False)
     require_pairs(picture, down, across)
@@ -63,7 +63,7 @@ def glcm(
     kernel.quantise(
         picture.planes[0], picture.mask, low, gain, levels, padded, threads_for(0.5 * padded.size)
     )
-    values, hidden = _slide(padded, window, levels, steps, names)
+    values, hidden = _slide(padded, window, levels, pairs, names)
     if picture.mask is not None:
         hidden |= picture.mask == 0
         if hidden.all():
@@ -72,7 +72,7 @@ def glcm(
     return values[..., 0] if isinstance(features, str) else values
 
 
-def _slide(padded: Array, window: int, levels: int, steps: Array, names: list[str]) -> tuple[Array, Array]:
+def _slide(padded: Array, window: int, levels: int, pairs: Array, names: list[str]) -> tuple[Array, Array]:
     """The features averaged over the offsets, and where a window had no pair."""
     height, width, stride = len(padded) - window + 1, padded.shape[1] - window + 1, padded.shape[1]
     chosen = np.array([HARALICK.index(name) for name in names], np.int32)
@@ -84,11 +84,11 @@ def _slide(padded: Array, window: int, levels: int, steps: Array, names: list[st
         np.empty((n_threads, len(wanted), 2 * window * stride), np.uint16),
         np.empty((n_threads, levels * levels + 64), np.uint32),  # with room between threads' cache lines
     )
-    out, empty = np.zeros((len(names), height, width), np.float32), np.zeros((height, width), np.uint8)
-    shared = (chosen, wanted, 1 / len(steps), *_tables(window), *scratch, out, empty)
+    out, empty = np.empty((len(names), height, width), np.float32), np.zeros((height, width), np.uint8)
+    shared = (chosen, wanted, 1 / len(pairs), *_tables(window), *scratch, out, empty)
     for start, stop in strips(height, nanoseconds_per_row / n_threads, window):
-        for down, right in steps.tolist():
-            kernel.add_offset(padded, levels, down, right, start, stop, *shared)
+        for index, (down, right) in enumerate(pairs.tolist()):
+            kernel.add_offset(padded, levels, down, right, start, stop, index == 0, *shared)
     return out.transpose(1, 2, 0), empty.view(bool)
 
 
@@ -101,7 +101,7 @@ def _tables(window: int) -> tuple[Array, Array]:
     totals = 2 * np.rint(counts * np.log2(np.maximum(counts, 1)) * (kernel.UNITS_PER_BIT / 2)).astype(
         np.int64
     )
-    steps = np.zeros((3, capacity, 2), np.int64)
+    steps = np.zeros((3, capacity, 2), np.int64)  # plain cells, diagonal cells, and dropped pairs
     steps[0] = np.diff([totals, 2 * counts**2]).T
     # A pair on the diagonal adds 2 to one cell of the matrix, where others add 1 to two.
     steps[1, : capacity // 2] = np.diff([totals[::2] // 2, counts[::2] ** 2]).T

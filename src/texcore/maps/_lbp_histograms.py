@@ -60,8 +60,8 @@ def lbp_histograms(
     hidden = np.ma.getmaskarray(codes)[..., 0] | ~values.any(axis=2)
     if hidden.all():
         raise ValueError(
-            f"mask= is too small for lbp_histograms: it holds no whole neighbourhood of radius={ring.radius:g}; "
-            "widen the mask or lower the radius"
+            "mask= is too small for lbp_histograms: it holds no whole neighbourhood of "
+            f"radius={ring.radius:g}; widen the mask or lower the radius"
         )
     return hide(values, hidden)
 

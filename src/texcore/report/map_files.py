@@ -94,7 +94,7 @@ def _panels(values: Array, bands: list[str]) -> list[tuple[str, Array]]:
 
 def _viewable(image: Array) -> Array:
     pixels = np.atleast_3d(_with_nan(_thinned(image)))
-    return np.nan_to_num(_stretched(pixels), nan=1) if pixels.shape[2] == 3 else pixels.mean(axis=2)  # type: ignore[no-any-return]
+    return np.nan_to_num(_stretched(pixels), nan=1) if pixels.shape[2] == 3 else pixels.mean(axis=2)
 
 
 def _thinned(values: Array) -> Array:
