@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tifffile
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.images import texture
 from texcore import maps
@@ -32,6 +32,13 @@ def test_blocks_join_without_seams(function, depth):
 
     assert_array_equal(joined(depth), expected)
     assert not np.array_equal(joined(depth - 1), expected)
+
+
+def test_gabor_energy_joins_without_seams():
+    image, energy = texture((150, 131)), partial(maps.gabor_energy, window=15, value_range=(0, 256))
+    blocks = da.from_array(image[..., None], (75, 66, 1))
+    joined = blocks.map_overlap(energy, (7 + 45, 7 + 45, 0), "none", dtype=np.float32).compute()
+    assert_allclose(joined, energy(image), rtol=1e-4)
 
 
 def test_a_map_from_file_to_file_holds_only_a_few_blocks(tmp_path):
