@@ -81,6 +81,7 @@ def test_masked_tiles_are_nan(cli):
         ("wood.png -o map.tif -d glcm:size=3", "no option 'size'; it takes window"),
         ("wood.png -o map.tif -d glcm:window=4", "window=4"),
         ("wood.png -o map.tif -d lbp_codes --tile 32", "leave out --tile"),
+        ("wood.png -o map.tif -d lbp:points=16,mapping=none", "65,536 bands"),
         ("wood.png -o map.tif -d lbp --tile 500", "too small"),
     ],
 )

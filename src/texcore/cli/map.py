@@ -119,13 +119,19 @@ def _per_pixel(
 def _tiled(pixels: "Array", spec: str, tile: int | None, step: int | None) -> "TextureMap":
     from texcore.descriptor import Descriptor
     from texcore.maps._tiled import tiled
-    from texcore.report.map_files import TextureMap
+    from texcore.report.map_files import TextureMap, check_bands
 
     describe = Descriptor(spec)
+
+    def bands_of(block: "Array") -> "Array":
+        vector = describe(block)
+        check_bands(len(vector))
+        return vector
+
     if describe.entry and describe.entry.learn:
         describe.fit_features([pixels])
     tile = _smallest_tile(describe, pixels) if tile is None else tile
-    values = tiled(pixels, describe, tile, step)
+    values = tiled(pixels, bands_of, tile, step)
     return TextureMap(values, describe.names_for(values.shape[2]), spec, tile, step or tile)
 
 

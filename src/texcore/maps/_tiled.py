@@ -10,6 +10,7 @@ from texcore._core import options
 from texcore._core.arrays import Array
 from texcore._core.gate import _as_mask, _as_pixels
 from texcore._core.parallel import in_order
+from texcore.maps._windows import check_map_size
 
 __all__ = ["tiled"]
 
@@ -93,6 +94,7 @@ def _gather(
     describe: Callable[[Array], Array], places: Array, grid: tuple[int, int], progress: Callable[[int], None]
 ) -> Array:
     first = describe(places[0])
+    check_map_size(grid, first.size, "raise step")
     out = np.zeros(grid + first.shape)
     out[tuple(places[0])] = first
     progress(1)

@@ -27,15 +27,19 @@ class TextureMap:
     step: int = 1
 
 
+def check_bands(count: int) -> None:
+    if count > _MOST_BANDS:
+        raise ValueError(
+            f"the map would have {count:,} bands, over a TIFF's {_MOST_BANDS:,}; use fewer features"
+        )
+
+
 def write_tiff(stream: BinaryIO, result: TextureMap) -> None:
     """One page with a sample for each band, NaN where masked, and JSON about it as its description."""
     import tifffile
 
     values = result.values
-    if len(result.bands) > _MOST_BANDS:
-        raise ValueError(
-            f"{result.spec} has {len(result.bands):,} features; a TIFF holds at most {_MOST_BANDS:,}"
-        )
+    check_bands(len(result.bands))
     if np.ma.is_masked(values):
         values = _with_nan(values)
     values = np.asarray(values, np.uint8 if values.dtype == bool else None)
