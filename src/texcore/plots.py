@@ -44,7 +44,7 @@ class Panel:
 
 
 def curves(panels: Sequence[Panel], names: Sequence[str], *, title: str = "", percent: bool = True) -> Figure:
-    """A line for each name in each panel, with one legend. `percent` is for accuracies; else axes are free."""
+    """A line for each name in each panel, with one legend. `percent` fixes the axis at 0 to 100."""
     n_columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     n_rows = math.ceil(len(panels) / n_columns)
     width = 6.4 if n_columns == 1 else 3.4 * n_columns + 0.6

@@ -27,7 +27,7 @@ def command(
             "--descriptor",
             "-d",
             metavar="SPEC",
-            help="Such as lbp:points=16,radius=2; repeat for more. By default lbp, blobs, car and scale_ladder.",
+            help="Such as lbp:points=16,radius=2; repeat for more. Default: lbp, blobs, car, scale_ladder.",
         ),
     ] = None,
     suite: Annotated[
@@ -37,7 +37,8 @@ def command(
         str | None,
         Option(
             metavar="NAME",
-            help="scale, ranks, few-shot or sweep. By default the suite's own; else scale where the data has scales, and sweep where not.",
+            help="scale, ranks, few-shot or sweep. "
+            "Default: the suite's own; else scale where the data has scales, and sweep where not.",
         ),
     ] = None,
     train_scale: Annotated[
@@ -56,7 +57,8 @@ def command(
         Option(metavar="RULE", help="Tied k-NN votes go to the nearest (default) or the lowest class."),
     ] = None,
     neighbours: Annotated[
-        int | None, Option(metavar="K", help="Average k-NN over k = 1 to K (default 10).")
+        int | None,
+        Option(metavar="K", help="Average k-NN over k = 1 to K (default 10, less for small classes)."),
     ] = None,
     shots: Annotated[
         str | None, Option(metavar="LIST", help="few-shot: training images a class (default 1,2,3,4,5,6).")
@@ -136,6 +138,8 @@ def command(
     }
     settings = {name: value for name, value in given.items() if value is not None}
     run = _protocol(protocol, suite, data, settings)
+    if suite == "vacha-haindl" and not settings.keys() & {"train_scale", "test_scales"}:
+        settings = _full_size_scales(data, run) | settings
     if report and run is evaluation.scale_invariance:
         settings.setdefault("matrix", True)
     cache = evaluation.FeatureCache() if report else None
@@ -203,9 +207,18 @@ def _protocol(
     for setting in settings:
         if setting not in inspect.signature(run).parameters:
             raise ValueError(
-                f"--{setting.replace('_', '-')} does not apply to {context}; leave it out, or choose another --protocol"
+                f"--{setting.replace('_', '-')} does not apply to {context}; "
+                "leave it out, or choose another --protocol"
             )
     return run
+
+
+def _full_size_scales(data: "Dataset", run: "Callable[..., Result]") -> dict[str, Any]:
+    """Five pyramid levels do not fit into the cut images of KTH-TIPS's far scales, so use the near ones."""
+    from texcore.evaluation import few_shot
+
+    scales = [scale for scale in (data.plan.full_size if data.plan else ()) if scale in data.values("scale")]
+    return {"train_scale": scales[0], "test_scales": scales} if len(scales) > 1 and run is few_shot else {}
 
 
 def _check_outputs(outputs: list[Path], source: Path) -> None:

@@ -17,11 +17,15 @@ from texcore.datasets._values import Value, as_column, as_value, distinct, listi
 
 @dataclass(frozen=True)
 class ScalePlan:
-    """A database's customary scale experiment: the training scale, test scales and, if not all, classes."""
+    """A database's customary scale experiment: the training scale, test scales and, if not all, classes.
+
+    `full_size` lists the scales at which every image has the full size, where others do not.
+    """
 
     train: Value
     tests: tuple[Value, ...]
     classes: tuple[str, ...] | None = None
+    full_size: tuple[Value, ...] = ()
 
 
 class Dataset:

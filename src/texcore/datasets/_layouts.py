@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from texcore.datasets._dataset import Dataset, ScalePlan
@@ -30,6 +31,10 @@ def read_folder(root: Path, name: str) -> Dataset:
     if not found:
         raise ValueError(f"{root} holds no image files; give a folder with a subfolder for each class")
     files = [file for file in found if file.parent != root]
+    while len(tops := {root / file.relative_to(root).parts[0] for file in files}) == 1:
+        if not (deeper := [file for file in files if file.parent not in tops]):
+            break
+        root, files = tops.pop(), deeper  # an archive's own folder
     if not files:
         raise ValueError(
             f"{root} has images but no class folders; move each class into a subfolder, "
@@ -53,11 +58,11 @@ def _kth_tips(files: list[Path], name: str) -> Dataset | None:
         "viewpoint": [pose for pose, _ in views],
         "illumination": [light for _, light in views],
     }
-    folders = [file.parent for file in named]
+    folders, plan = [file.parent for file in named], replace(KTH_PLAN, full_size=(1, 2, 3, 4, 5))
     if all(_KTH_SAMPLE.fullmatch(folder.name) for folder in folders):
         conditions["group"] = [f"{folder.parent.name}/{folder.name}" for folder in folders]
-        folders = [folder.parent for folder in folders]
-    return Dataset(named, [folder.name for folder in folders], conditions, name=name, plan=KTH_PLAN)
+        folders, plan = [folder.parent for folder in folders], KTH_PLAN
+    return Dataset(named, [folder.name for folder in folders], conditions, name=name, plan=plan)
 
 
 def _curet(files: list[Path], name: str) -> Dataset | None:
@@ -93,8 +98,6 @@ def _curet(files: list[Path], name: str) -> Dataset | None:
 
 def _class_folders(root: Path, files: list[Path], name: str) -> Dataset:
     trails = [file.relative_to(root).parts[:-1] for file in files]
-    while all(len(trail) > 1 and trail[0] == trails[0][0] for trail in trails):
-        trails = [trail[1:] for trail in trails]  # an archive's own folder
     conditions, notes = {}, []
     if all(len(trail) > 1 and trail[0].lower() in _SPLITS for trail in trails):
         conditions["split"] = [trail[0].lower() for trail in trails]

@@ -54,7 +54,7 @@ class Memory:
         self._make, self._room = make, budget
         self._kept: dict[int, Array] = {}
         self._lock = threading.Lock()
-        self.seconds = 0.0
+        self.seconds, self.full = 0.0, False
 
     def __call__(self, index: int) -> Array:
         image = self._kept.get(index)
@@ -66,4 +66,6 @@ class Memory:
                 if image.nbytes <= self._room:
                     self._kept[index] = image
                     self._room -= image.nbytes
+                else:
+                    self.full = True
         return image.copy()

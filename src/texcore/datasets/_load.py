@@ -24,7 +24,7 @@ def load(source: str | os.PathLike[str] | Dataset) -> Dataset:
         return source
     if not isinstance(source, (str, os.PathLike)):
         raise TypeError(
-            f"data must be a folder, a manifest, a database's name or a Dataset, not {type(source).__name__}; "
+            f"data is a {type(source).__name__}, not a folder, a manifest, a database's name or a Dataset; "
             "wrap arrays in texcore.datasets.Dataset(images, labels)"
         )
     path = Path(source).expanduser()

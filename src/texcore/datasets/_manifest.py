@@ -33,11 +33,11 @@ class Manifest:
     columns: dict[str, list[str]]
 
 
-def read_manifest(path: str | os.PathLike[str]) -> Manifest:
+def read_manifest(path: str | os.PathLike[str], *, check_files: bool = True) -> Manifest:
     """Read a UTF-8 table with a `path` column, whose entries are relative to the manifest's folder.
 
     Commas, semicolons, tabs and bars all separate. Rows above the headings, blank rows, spaces around cells
-    and the headings' letter case are ignored. Every file must exist, and be listed once.
+    and the headings' letter case are ignored. With `check_files`, every file must exist and be listed once.
     """
     file = Path(path)
     try:
@@ -46,7 +46,12 @@ def read_manifest(path: str | os.PathLike[str]) -> Manifest:
         raise ValueError(f"{file} is not UTF-8 text; save the manifest as 'CSV UTF-8'") from None
     try:
         lines, columns = _read_columns(text)
-        paths = _existing_files(file.parent, lines, columns.pop("path"))
+        entries = columns.pop("path")
+        if "" in entries:
+            raise ValueError(f"line {lines[entries.index('')]} has no path; fill it in or delete the row")
+        paths = [file.parent / entry.replace("\\", "/") for entry in entries]
+        if check_files:
+            _check_files(lines, entries, paths)
         for heading, cells in columns.items():
             columns[heading] = _clean(heading, lines, cells)
     except (ValueError, csv.Error) as error:
@@ -108,17 +113,13 @@ def _read_columns(text: str) -> tuple[list[int], dict[str, list[str]]]:
     return lines, {heading: cells for heading, cells in columns.items() if any(cells) or heading == "path"}
 
 
-def _existing_files(folder: Path, lines: list[int], cells: list[str]) -> list[Path]:
-    paths = [folder / cell.replace("\\", "/") for cell in cells]
+def _check_files(lines: list[int], cells: list[str], paths: list[Path]) -> None:
     first_line: dict[str, int] = {}
     for line, cell, path in zip(lines, cells, paths, strict=True):
-        if not cell:
-            raise ValueError(f"line {line} has no path; fill it in or delete the row")
         if not os.path.isfile(path):
             raise ValueError(f"line {line} lists {cell!r}, but there is no file {path}")
         if (earlier := first_line.setdefault(os.path.realpath(path), line)) != line:
             raise ValueError(f"lines {earlier} and {line} both list {cell!r}; keep one")
-    return paths
 
 
 def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:

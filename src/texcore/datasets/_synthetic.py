@@ -37,7 +37,8 @@ def rescaled(data: Dataset, factors: Iterable[float] = FACTORS) -> Dataset:
         raise ValueError("factors is empty; give some from 0.01 to 1")
     if "scale" in data.conditions and len(data.values("scale")) > 1:
         raise ValueError(
-            f"{data.name} has several scales of its own; rescale one, as in --where scale={data.values('scale')[0]}"
+            f"{data.name} has several scales of its own; choose one to rescale, "
+            f"as in --where scale={data.values('scale')[0]}"
         )
     read = Memory(data.images.__getitem__, MEMORY_BUDGET // 2)
     height, width = np.min([_changes.checked(read(i), data, i).shape[:2] for i in range(len(data))], axis=0)

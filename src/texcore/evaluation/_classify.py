@@ -1,4 +1,4 @@
-"""Nearest-neighbour classification of some images against others, with nothing fitted on the queries' side."""
+"""Nearest-neighbour classification of some images against others, on which alone anything is fitted."""
 
 from dataclasses import dataclass
 

@@ -90,6 +90,12 @@ class Design:
         columns = [data.conditions[name] for name in self.view_columns]
         self.views = codes(self.classes, *columns) if columns else np.arange(len(data))
         self.groups = codes(data.conditions["group"]) if "group" in data.conditions else None
+        # A group that spans scales is a specimen, and another specimen's view is no copy of this one's.
+        self._views_within_groups = False
+        if self.groups is not None and "scale" in data.conditions:
+            self._views_within_groups = codes(self.groups, data.conditions["scale"]).max() > self.groups.max()
+            if self._views_within_groups:
+                self.views = codes(self.views, self.groups)
 
     @property
     def units(self) -> Array:
@@ -99,9 +105,9 @@ class Design:
     @property
     def notes(self) -> list[str]:
         notes = []
-        if self.view_columns and "photograph" not in self.view_columns:
+        if self.view_columns and not self._views_within_groups and "photograph" not in self.view_columns:
             notes.append(
-                f"An image is never compared with one of its class and {' and '.join(self.view_columns)}."
+                f"An image is not matched with one of its own class and {'/'.join(self.view_columns)}."
             )
         if self.groups is not None:
             same = "photograph" in self.data.conditions and self.groups.max() == self.views.max()
@@ -114,23 +120,20 @@ class Design:
         return np.asarray(shared | (self.units[queries, None] == self.units[references]))
 
     def twins(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """The positions, in two sets of images, of the pairs that show one view of one specimen."""
-        keys = self.views
-        if self.groups is not None and np.isin(self.groups[first], self.groups[second]).any():
-            keys = codes(self.views, self.groups)
+        """The positions, in two sets of images, of the pairs that show one view."""
         once = []
         for side in (first, second):
-            values, positions, counts = np.unique(keys[side], return_index=True, return_counts=True)
+            values, positions, counts = np.unique(self.views[side], return_index=True, return_counts=True)
             once.append((values[counts == 1], positions[counts == 1]))
         _, here, there = np.intersect1d(once[0][0], once[1][0], return_indices=True)
         return once[0][1][here], once[1][1][there]
 
-    def has_reference(self, queries: Array, training: Array) -> Array:
-        """Which queries have an unrelated training image of their own class."""
-        found = np.zeros(len(queries), bool)
+    def count_references(self, queries: Array, training: Array) -> Array:
+        """How many unrelated training images of its own class each query has."""
+        found = np.zeros(len(queries), int)
         for label in np.unique(self.classes[queries]):
             own = self.classes[queries] == label
-            found[own] = ~self.related(queries[own], training[self.classes[training] == label]).all(axis=1)
+            found[own] = (~self.related(queries[own], training[self.classes[training] == label])).sum(axis=1)
         return found
 
     def folds(self, training: Array, queries: Array) -> list[tuple[Array, Array]]:
@@ -144,7 +147,7 @@ class Design:
             for fold in np.unique(held_out[queries])
         ]
         for references, positions in folds:
-            alone = queries[positions][~self.has_reference(queries[positions], references)]
+            alone = queries[positions][self.count_references(queries[positions], references) == 0]
             if len(alone):
                 raise ValueError(self.too_few(self.classes[alone[0]], 1))
         return folds
@@ -180,21 +183,23 @@ class Design:
 
 
 def _view_columns(data: Dataset, classes: Array) -> Sequence[str]:
-    """The columns that vary within a class and recur at each scale, unlike a serial number or a remark."""
+    """The known columns that vary within a class, and any others that tell its images apart further.
+
+    Those others must have the same values at every scale, as a serial number or a remark does not.
+    """
     if "photograph" in data.conditions and data.synthetic:
         return ["photograph"]
     if "scale" not in data.conditions or len(data.values("scale")) == 1:
         return []
     scales = data.conditions["scale"]
-    settings = codes(classes, scales).max()
+    settings = [classes, scales]
+
+    def varies(column: Array) -> bool:
+        return bool(codes(*settings, column).max() > codes(*settings).max())
 
     def recurs(column: Array) -> bool:
         return len({frozenset(column[scales == scale].tolist()) for scale in np.unique(scales)}) == 1
 
-    return [
-        name
-        for name, column in data.conditions.items()
-        if name not in ("scale", "group")
-        and codes(classes, scales, column).max() > settings
-        and (name in _VIEW_COLUMNS or recurs(column))
-    ]
+    named = [name for name in _VIEW_COLUMNS if name in data.conditions and varies(data.conditions[name])]
+    settings += [data.conditions[name] for name in (*named, "group") if name in data.conditions]
+    return named + [name for name, column in data.conditions.items() if varies(column) and recurs(column)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -94,12 +95,11 @@ class Lookup:
                     features = self._extractor.features(self._everything, training)[0]
                 yield self._finder(features, training)(training)
             return
-        if not hasattr(self, "_find"):
-            self._find = self._finder(self._extractor.features(self._everything, self._pool)[0], self._pool)
+        find = self._shared_finder
 
         def find_all(batch: Array) -> list[Array]:
             with serial():
-                return [self._find(training) for training in batch]
+                return [find(training) for training in batch]
 
         n_threads = get_num_threads()
         with ThreadPoolExecutor(n_threads) as threads:
@@ -107,6 +107,10 @@ class Lookup:
                 batches = np.array_split(trainings[start : start + n_threads * _DRAWS_A_BATCH], n_threads)
                 for found in threads.map(find_all, batches):
                     yield from found
+
+    @cached_property
+    def _shared_finder(self) -> Callable[[Array], Array]:
+        return self._finder(self._extractor.features(self._everything, self._pool)[0], self._pool)
 
     def _finder(self, features: Doubles, pool: Array) -> Callable[[Array], Array]:
         distance = self._distance

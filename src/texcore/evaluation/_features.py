@@ -3,16 +3,18 @@
 import re
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from texcore._core.arrays import Array, Doubles
+from texcore._core.parallel import in_order
 from texcore.datasets import Dataset
 from texcore.datasets._lazy import LazyImages, Memory
 from texcore.evaluation._methods import Candidate
+from texcore.repeats import seeded_features
 
 #: Hears the label of the descriptor at work, and the share of the experiment that is done.
 Progress: TypeAlias = Callable[[str, float], None]
@@ -103,12 +105,10 @@ class Extractor:
         with _named(self.candidate.label, wanted):
             if not self.candidate.learns_features:
                 return descriptor.extract(wanted, progress=count)[None]
-            from texcore.repeats import seeded_features
-
             first = descriptor.options.get("seed", 0)
             seeds = range(first, first + self.candidate.seeds)
             labels = self.data.labels[training]
-            return np.stack(list(seeded_features(descriptor, images[training], labels, wanted, seeds, count)))
+            return np.stack(seeded_features(descriptor, images[training], labels, wanted, seeds, count))
 
 
 @contextmanager
@@ -123,10 +123,31 @@ def _named(label: str, images: LazyImages) -> Iterator[None]:
         raise type(error)(f"{label}: {message}") from error
 
 
+def _try_smallest_image(data: Dataset, rows: Sequence[Candidate], cache: FeatureCache) -> None:
+    """Let a catalogue descriptor refuse now, and not after the others' minutes of work.
+
+    Only the images that memory can keep are looked at, so none is decoded for this alone.
+    """
+    images, memory = cache.images(data)
+    sides: list[int] = []
+    with closing(in_order(lambda index: min(images[index].shape[:2]), range(len(data)), len(data))) as chunks:
+        for chunk in chunks:
+            sides += chunk
+            if memory.full:
+                break
+    smallest = images[[int(np.argmin(sides))]]
+    for candidate in rows:
+        if candidate.descriptor.entry and not candidate.learns_features:
+            with _named(candidate.label, smallest):
+                candidate.descriptor.extract(smallest)
+
+
 def extractors(
     data: Dataset, rows: Sequence[Candidate], cache: FeatureCache | None, progress: Progress | None
 ) -> Iterator[Extractor]:
     shared = cache or FeatureCache()
+    if len(rows) > 1:
+        _try_smallest_image(data, rows, shared)
     for index, candidate in enumerate(rows):
 
         def report(share: float, index: int = index) -> None:

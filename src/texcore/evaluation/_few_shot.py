@@ -124,7 +124,7 @@ def _shots(design: Design, pool: Array, given: int | Iterable[int] | None, notes
         counts = [count for count in SHOTS if count <= max(limits.min(), 1)]
         if len(counts) < len(SHOTS):
             notes.append(
-                f"Class {design.data.classes[limits.argmin()]!r} allows only {counts[-1]} training image(s)."
+                f"Class {design.data.classes[limits.argmin()]!r} allows at most {counts[-1]}-shot training."
             )
     else:
         counts = sorted(
@@ -224,11 +224,11 @@ class FewShotResult(Classification):
                 [outcome.descriptor, str(outcome.length), *(next(cells) for _ in self.shots)]
                 for outcome in self.outcomes
             ],
-            f"1-NN; mean ± deviation over {self.settings['draws']} draws from scale {self.settings['train_scale']}.",
+            "1-NN; mean ± deviation over {draws} draws from scale {train_scale}.".format(**self.settings),
         )
         by_scale = [
             Table(
-                f"Accuracy (%) at each test scale, from {count} training image(s) a class",
+                f"Accuracy (%) at each test scale, {count}-shot",
                 ["Descriptor", *map(str, self.levels)],
                 [[name, *map(figure, row)] for name, row in zip(self.descriptors, accuracy, strict=True)],
                 detail=count != self.shots[0],
@@ -239,7 +239,7 @@ class FewShotResult(Classification):
         return [
             main,
             *by_scale,
-            self.ranking_table(f", from {self.shots[0]} training image(s) a class"),
+            self.ranking_table(f", {self.shots[0]}-shot"),
             *self.matrix_tables(),
         ]
 

@@ -60,16 +60,18 @@ def fixed_condition(
     )
     if untrained := sorted(set(data.classes) - set(data.labels[trains])):
         raise ValueError(
-            f"class {untrained[0]!r} has no image that meets {wanted}; choose another condition, or leave the class out"
+            f"class {untrained[0]!r} has no image that meets {wanted}; "
+            "choose another condition, or leave the class out"
         )
     rows, notes = candidates(descriptors, data)
     training, others = np.flatnonzero(trains), np.flatnonzero(testable & ~trains)
-    queries = others[design.has_reference(others, training)]
+    queries = others[design.count_references(others, training) > 0]
     if not len(queries):
         raise ValueError(f"no image is left to test outside the groups and views of those with {condition}")
     if len(queries) < len(others):
         notes.append(
-            f"{len(others) - len(queries)} image(s) were not tested, being related to all their class's training images."
+            f"{len(others) - len(queries)} image(s) were not tested: "
+            "they share a group or view with every training image of their class."
         )
     levels = distinct(data.column(score_by)[queries])
     outcomes = [

@@ -36,7 +36,7 @@ def rank_measures(
     train_scale: Value | None = None,
     test_scales: Iterable[Value] | None = None,
     ties: str = "nearest",
-    neighbours: int = 10,
+    neighbours: int | None = None,
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "RankResult":
@@ -76,9 +76,7 @@ def rank_measures(
         )
     ]
     if absent := [name for name in MEASURES if all(record[name] is None for record in records)]:
-        notes.append(
-            f"No {' or '.join(absent)}: the data has no images of {'; or of '.join(MEASURES[name] for name in absent)}."
-        )
+        notes.extend(f"No {name}: no column identifies {MEASURES[name]}." for name in absent)
     return RankResult(knn.design, knn.settings, notes, records)
 
 
@@ -178,7 +176,10 @@ class RankResult(Result):
         caption = "" if agreement is None else f"Its rank correlation with RoS is {agreement:.2f}."
         tables.append(self._table("inverted_accuracy", "Inverted k-NN accuracy, 1/A", caption, digits=2))
         ratings = [[cell or "" for cell in record.values()] for record in self.ratings()]
-        rule = "With m images a class: + up to rank (m + 1)/2, o up to m, - beyond; by the worst RoSS, and RoSVS and RoSIS at the training scale."
+        rule = (
+            "By the worst RoSS, and by RoSVS and RoSIS at the training scale. "
+            "With m images a class: + up to rank (m + 1)/2, o up to m, - beyond."
+        )
         return [
             *tables,
             Table("Invariance", ["Descriptor", "Scale", "Viewpoint", "Illumination"], ratings, rule),

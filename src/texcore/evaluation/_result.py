@@ -51,7 +51,7 @@ class Result(ABC):
 
     @abstractmethod
     def records(self) -> list[Record]:
-        """The main figures, one dictionary for each; `pandas.DataFrame(result.records())` is a tidy table."""
+        """The main figures, a dictionary for each: the rows of a tidy `pandas.DataFrame`."""
 
     @abstractmethod
     def tables(self) -> list[Table]:
@@ -119,7 +119,7 @@ class Classification(Result):
         return [outcome.descriptor for outcome in self.outcomes]
 
     def ranking(self) -> list[Record]:
-        """The descriptors from best to worst mean accuracy, with a 95% interval and the CPU time an image."""
+        """The descriptors by falling mean accuracy, with a 95% interval and the CPU time an image."""
         rows = []
         for outcome, mean in zip(self.outcomes, self.accuracy.mean(axis=1).tolist(), strict=True):
             low, high = interval(mean, outcome.scores, self.design.units[outcome.queries])

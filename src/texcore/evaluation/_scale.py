@@ -22,6 +22,7 @@ from texcore.evaluation._table import Table, figure
 
 Data: TypeAlias = Dataset | str | os.PathLike[str]
 
+NEIGHBOURS = 10
 MAX_NEIGHBOURS = 100
 FATAL_PERCENT = 30
 
@@ -33,17 +34,18 @@ def scale_invariance(
     train_scale: Value | None = None,
     test_scales: Iterable[Value] | None = None,
     ties: str = "nearest",
-    neighbours: int = 10,
+    neighbours: int | None = None,
     matrix: bool = False,
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "ScaleResult":
     """Train on one scale and classify each test scale (Uhl and Wimmer, Tables 1 and 2).
 
-    Accuracy is the mean over k-NN with k = 1 to `neighbours`. A training image of the query's own class,
-    viewpoint and light is barred, so the training scale is tested by leaving one out. Tied votes go to the
-    class with the `"nearest"` member, or to the `"lowest"` in alphabetical order. Dictionaries and feature
-    spreads are fitted on the training images alone. `matrix` repeats the test from every test scale.
+    Accuracy is the mean over k-NN with k = 1 to `neighbours`: 10, or less where classes are too small to win
+    such a vote. A training image of the query's own class, viewpoint and light is barred, so the training
+    scale is tested by leaving one out. Tied votes go to the class with the `"nearest"` member, or to the
+    `"lowest"` in alphabetical order. Dictionaries and feature spreads are fitted on the training images
+    alone. `matrix` repeats the test from every test scale.
 
     `descriptors` are specs, functions, Descriptors or a `suite`; a dictionary names them.
 
@@ -53,18 +55,22 @@ def scale_invariance(
     (['lbp', 'std'], (2, 2))
     """
     ties = options.choice("ties", ties, TIE_RULES)
-    neighbours = options.integer("neighbours", neighbours, 1, MAX_NEIGHBOURS)
     scales = choose_scales(load(data), train_scale, test_scales)
     design = Design(scales.data)
     rows, notes = candidates(descriptors, scales.data)
     queries = np.flatnonzero(scales.data.matches({"scale": scales.tests}))
     trainings = list(dict.fromkeys([scales.train, *(scales.tests if matrix else [])]))
-    for scale in trainings:
-        design.folds(scales.at(scale), queries)
+    fewest = {scale: _fewest_references(design, scales.at(scale), queries) for scale in trainings}[scales.train]
+    if neighbours is None:
+        # Beyond this k, even perfect features are outvoted by other classes.
+        neighbours = min(NEIGHBOURS, 2 * fewest - 1)
+        if neighbours < NEIGHBOURS:
+            notes.append(f"k stops at {neighbours}, as a class has only {fewest} usable training image(s).")
+    largest_k = options.integer("neighbours", neighbours, 1, MAX_NEIGHBOURS)
 
     def train_at(scale: Value, extractor: Extractor) -> Outcome:
         with extractor.step(1 / len(trainings)):
-            return classify(extractor, design, scales.at(scale), queries, neighbours, ties)
+            return classify(extractor, design, scales.at(scale), queries, largest_k, ties)
 
     runs = [
         {scale: train_at(scale, extractor) for scale in trainings}
@@ -77,17 +83,22 @@ def scale_invariance(
     for scale in scales.tests:
         if absent := len(scales.data.classes) - len(set(scales.data.labels[scales.at(scale)])):
             notes.append(
-                f"Scale {scale} lacks {absent} of the classes, so it is not comparable with the others."
+                f"Scale {scale} lacks {absent} of the classes, so it compares badly with the others."
             )
     return ScaleResult(
         design,
-        {"train_scale": scales.train, "test_scales": scales.tests, "ties": ties, "neighbours": neighbours},
+        {"train_scale": scales.train, "test_scales": scales.tests, "ties": ties, "neighbours": largest_k},
         [*design.notes, *notes],
         [run[scales.train] for run in runs],
         scales.tests,
         accuracies(scales.train),
         np.stack([accuracies(scale) for scale in scales.tests], axis=1) if matrix else None,
     )
+
+
+def _fewest_references(design: Design, training: Array, queries: Array) -> int:
+    folds = design.folds(training, queries)
+    return int(min(design.count_references(queries[positions], known).min() for known, positions in folds))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,7 +114,7 @@ class ScaleResult(Classification):
 
     @property
     def changed_scales(self) -> list[Value]:
-        """The test scales that can be set against the training scale: none, unless that was tested too."""
+        """The test scales to set against the training scale, if that was tested too."""
         return (
             [scale for scale in self.levels if scale != self.train_scale]
             if self.train_scale in self.levels
@@ -205,7 +216,7 @@ class ScaleResult(Classification):
         )
         if decreases:
             columns += [*(f"↓{scale} " for scale in self.changed_scales), "Sum"]
-            caption += f" ↓: decrease from scale {self.train_scale}, in % of it; the lower their sum, the more invariant."
+            caption += f" ↓: relative decrease (%) from scale {self.train_scale}; a low sum is invariance."
             tested = any(row["p_value"] is not None for row in decreases)
             caption += (
                 f" *: significant at {SIGNIFICANCE} (McNemar)."

@@ -1,0 +1,167 @@
+import base64
+import csv
+import json
+import re
+import runpy
+from html.parser import HTMLParser
+from itertools import product
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from tests.experiments import class_folders, save
+from tests.images import noise
+from texcore import datasets, evaluation
+from texcore.report.page import as_html
+
+AWKWARD = ["<script>alert(1)</script>", "=1+1", "[red]$\\x$ \x1b[2J 木"]
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    """Noise, which is bound to be confused, under names that could be taken for markup."""
+    rows = [["path", "label", "scale", "viewpoint", "illumination"]]
+    for index, row in enumerate(product(AWKWARD, (1, 2), ("a", "b"), ("on", "=A1"))):
+        rows.append([save(tmp_path / f"{index}.png", noise((16, 16), index)).name, *row])
+    with open(tmp_path / "m.csv", "w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream).writerows(rows)
+    return tmp_path / "m.csv"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.addresses = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text.append(text)
+
+
+def test_json_lists_accuracy_in_the_order_of_the_table(cli, manifest, tmp_path):
+    run = cli(
+        "evaluate",
+        manifest,
+        "-d",
+        "lbp:radius=2",
+        "-d",
+        "lbp",
+        "--train-scale",
+        2,
+        "--test-scales",
+        "2,1",
+        "--json",
+        tmp_path / "r.json",
+    )
+    accuracy = json.loads((tmp_path / "r.json").read_text())["accuracy"]
+    assert [list(row) for row in accuracy] == [["descriptor", "train_scale", "test_scale", "accuracy"]] * 4
+    assert [tuple(row.values())[:3] for row in accuracy] == list(
+        product(["lbp:radius=2", "lbp"], [2], [2, 1])
+    )
+    assert re.search(r"\nlbp +{:.1f} +{:.1f} ".format(*(row["accuracy"] for row in accuracy[2:])), run.out)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "protocol"),
+    [
+        ([], "scale"),
+        (["--protocol", "ranks"], "ranks"),
+        (["--protocol", "few-shot", "--draws", 5, "--shots", "1,2"], "few-shot"),
+        (["--train-where", "illumination=on"], "fixed-condition"),
+        (["--where", "scale=1", "--changes", "zoom"], "sweep"),
+    ],
+)
+def test_every_protocol_writes_every_output_and_names_stay_text(cli, manifest, tmp_path, arguments, protocol):
+    outputs = {kind: tmp_path / f"out.{kind}" for kind in ("json", "csv", "report")}
+    flags = [item for kind, path in outputs.items() for item in (f"--{kind}", path)]
+    run = cli("evaluate", manifest, "-d", "lbp", "--details", *arguments, *flags)
+    assert (run.status, run.err) == (0, "")
+    assert "\x1b" not in run.out
+    written = json.loads(outputs["json"].read_text())
+    assert (written["protocol"], written["classes"]) == (protocol, sorted(AWKWARD))
+    cells = [cell for row in csv.reader(outputs["csv"].read_text().splitlines()) for cell in row]
+    assert "lbp" in cells
+    assert not any(cell.startswith("=") for cell in cells)
+    page = Page(outputs["report"].read_text(encoding="utf-8"))
+    assert "script" not in page.tags
+    assert all(address.startswith(("data:", "#")) for address in page.addresses)
+    assert any(address.startswith("data:image/jpeg") for address in page.addresses)
+    assert set(AWKWARD) & set(page.text)
+    expected = (
+        {"Confusions"} if protocol == "fixed-condition" else {"Confusions", "Scale matrix", "Rank measures"}
+    )
+    assert expected <= set(page.text)
+    drawings = [
+        base64.b64decode(address.partition(",")[2]) for address in page.addresses if "svg+xml" in address[:20]
+    ]
+    drawn_text = {text for drawing in drawings for text in ElementTree.fromstring(drawing).itertext()}
+    assert {"=1+1", "[red]$\\x$ ?[2J 木"} <= drawn_text
+
+
+def test_results_show_in_a_notebook(manifest):
+    result = evaluation.scale_invariance(manifest, dict.fromkeys([*AWKWARD[:2], "_$\\x$\x1b"], np.std))
+    page = Page(result._repr_html_())
+    assert "script" not in page.tags
+    assert AWKWARD[0] in page.text
+    assert "=1+1" in repr(result)
+    assert "\x1b" not in repr(result)
+    figure = result.plot()
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert np.array_equal([line.get_ydata() for line in figure.axes[0].lines], result.accuracy)
+    assert len(figure.legends[0].texts) == 3
+
+
+def test_thumbnails_take_any_depth():
+    images = [noise((9, 12, 2), seed).astype(np.int16) * 9 - 1000 for seed in range(8)]
+    data = datasets.Dataset(images, list("aaaabbbb"), {"scale": [1, 2] * 4})
+    assert "data:image/jpeg" in as_html([evaluation.scale_invariance(data, np.std)])
+
+
+def test_plain_folders_get_the_sweep(cli, tmp_path):
+    run = cli("evaluate", class_folders(tmp_path), "-d", "lbp", "--json", "-")
+    assert [json.loads(run.out)[key] for key in ("protocol", "synthetic")] == ["sweep", True]
+
+
+def test_the_demo_needs_no_other_argument(cli):
+    run = cli(
+        "evaluate", "demo", "--classes", "cord,sand", "--where", "viewpoint=frontal", "--test-scales", "6,2"
+    )
+    assert "synthetic" in run.out
+    assert all(f"\n{name} " in run.out for name in ("lbp", "blobs", "car"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-d", "nothing"], "'nothing' is not known"),
+        (["--suite", "x"], "uhl-wimmer"),
+        (["--protocol", "x"], "few-shot"),
+        (["--protocol", "sweep", "--ties", "lowest"], "--ties does not apply to the sweep protocol"),
+        (["--train-where", "tilt"], "as in tilt=0"),
+        (["--train-where", "tilt=0"], "no 'tilt' column"),
+        (["--shots", "one"], "shots='one'"),
+        (["--classes", "oak"], "no image with label=oak"),
+        (["--csv", "m.csv"], "the manifest itself"),
+        (["--csv", "a", "--json", "a"], "two outputs"),
+        (["--report", "nowhere/r.html"], "a folder that exists"),
+    ],
+)
+def test_a_mistake_is_one_line(cli, manifest, monkeypatch, arguments, message):
+    monkeypatch.chdir(manifest.parent)
+    run = cli("evaluate", manifest, *arguments)
+    assert (run.status, run.out, run.err.count("\n")) == (1, "", 1)
+    assert message in run.err
+
+
+def test_the_example_is_short_and_runs(tmp_path, monkeypatch, capsys):
+    example = Path(__file__).parents[2] / "examples" / "own_descriptor.py"
+    assert len(example.read_text().splitlines()) < 20
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(example))
+    assert capsys.readouterr().out.count("demo (synthetic)") == 5
