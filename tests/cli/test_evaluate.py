@@ -133,7 +133,7 @@ def test_the_demo_needs_no_other_argument(cli):
         "evaluate", "demo", "--classes", "cord,sand", "--where", "viewpoint=frontal", "--test-scales", "6,2"
     )
     assert "synthetic" in run.out
-    assert all(f"\n{name} " in run.out for name in ("lbp", "blobs", "car"))
+    assert all(f"\n{name} " in run.out for name in ("lbp", "blobs", "car", "scale_ladder"))
 
 
 @pytest.mark.parametrize(

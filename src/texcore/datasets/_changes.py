@@ -38,7 +38,7 @@ def zoomed(image: Array, factor: float, shape: tuple[int, int]) -> Array:
     def resize(plane: Doubles) -> Array:
         origin = plane.min()  # Pillow works in float32, which a large offset would use up
         picture = Image.fromarray((plane - origin).astype(np.float32))
-        return np.asarray(picture.resize(shape[::-1], Image.Resampling.BICUBIC, box), np.float64) + origin
+        return np.asarray(picture.resize(shape[::-1], Image.Resampling.BICUBIC, box), float) + float(origin)
 
     return _resampled(image, resize)
 
@@ -88,7 +88,7 @@ def _resampled(image: Array, resample: Callable[[Doubles], Array]) -> Array:
     if not np.ma.is_masked(image):
         return _stored(planes, image, np.ma.nomask)
     hidden = np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
-    touched = np.abs(resample(hidden.astype(np.float64))) > 0.01
+    touched = np.abs(resample(np.asarray(hidden, np.float64))) > 0.01
     return _stored(planes, image, np.broadcast_to(touched[..., None], planes.shape))
 
 

@@ -15,7 +15,7 @@ SIDE = 200
 
 _SHOTS = list(product(_surfaces.MATERIALS, (6, 5, 4, 3, 2), VIEWPOINTS, LIGHTS))
 _LAMP_DIRECTIONS = [(-0.2, 0.2, 0.96), (-0.7, 0.1, 0.7), (-0.1, 0.7, 0.7)]
-_LAMP_COLOURS = np.float32([(1, 1, 1), (1.1, 1, 0.85), (0.9, 1, 1.12)])
+_LAMP_COLOURS = np.array([(1, 1, 1), (1.1, 1, 0.85), (0.9, 1, 1.12)], np.float32)
 _FORESHORTENING = {"frontal": 1, "right": 1.08, "left": 1.16}
 _TEXELS_PER_PIXEL_AT_SCALE_6 = 1.7
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def _curet(files: list[Path], name: str) -> Dataset | None:
     zoomed = sorted(set(samples) & set(_CURET_ORIGINALS))
     if not zoomed and "curet" not in str(files[0].resolve()).lower():
         return None
-    columns = {
+    columns: dict[str, Sequence[float]] = {
         "scale": [_CURET_ZOOM if sample in zoomed else 1 for sample in samples],
         "condition": conditions,
         "sample": [int(sample) for sample in samples],

@@ -26,7 +26,7 @@ class LazyImages(Sequence[Array]):
 
     @property
     def names(self) -> list[str]:
-        return [self._names[key] for key in self.keys]
+        return [self._names[key] for key in self.keys.tolist()]
 
     def through(self, make: Callable[[int], Array]) -> "LazyImages":
         """The same images from another maker, such as a `Memory` of this one."""

@@ -36,7 +36,7 @@ def _waves(random: Generator, period: float, axis: int, wobble: float) -> Double
 
 def _weave(random: Generator) -> Doubles:
     warp, weft = _waves(random, 26, 0, 1.2), _waves(random, 26, 1, 1.2)
-    return np.abs(warp) + np.abs(weft) + 0.8 * warp * weft
+    return np.asarray(np.abs(warp) + np.abs(weft) + 0.8 * warp * weft)
 
 
 def _photograph(name: str, random: Generator) -> Doubles:

@@ -1,7 +1,7 @@
 """The rows of an experiment: descriptors, each with a label and a number of runs."""
 
 import copy
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._core import options
-from texcore.catalogue import CATALOGUE
 from texcore.datasets import Dataset
 from texcore.descriptor import Descriptor
+from texcore.spec import format_spec, parse_spec
 
 Describer: TypeAlias = str | Descriptor | Callable[..., ArrayLike]
 
@@ -24,13 +24,15 @@ MAX_SEEDS = 100
 class Method:
     """A row of an experiment. Results of a descriptor that learns a dictionary are averaged over `seeds`.
 
-    A row that `needs_colour` is left out on grey images.
+    A row that `needs_colour` is left out on grey images. An `eight_bit` row's spec is written for such
+    images: on others it drops its `value_range` or, having none to drop, is left out.
     """
 
     label: str
     descriptor: Describer
     seeds: int = 1
     needs_colour: bool = False
+    eight_bit: bool = False
 
 
 Descriptors: TypeAlias = Describer | Iterable[Describer | Method] | Mapping[str, Describer] | None
@@ -54,12 +56,7 @@ def candidates(
     descriptors: Descriptors, data: Dataset, *, one_seed: bool = False
 ) -> tuple[list[Candidate], list[str]]:
     """The rows that can run on this data, under distinct labels, and notes on them."""
-    methods = as_methods(descriptors)
-    notes = []
-    if any(method.needs_colour for method in methods) and np.atleast_3d(data.images[0]).shape[2] < 3:
-        skipped = [method.label for method in methods if method.needs_colour]
-        methods = [method for method in methods if not method.needs_colour]
-        notes.append(f"Left out, as the images are grey: {'; '.join(skipped)}.")
+    methods, notes = _suited(as_methods(descriptors), data)
     if not methods:
         raise ValueError("there is no descriptor to evaluate; give one, such as 'lbp'")
     ready, seen = [], Counter[str]()
@@ -79,7 +76,7 @@ def candidates(
 
 def as_methods(descriptors: Descriptors) -> list[Method]:
     if descriptors is None:
-        descriptors = [name for name in DEFAULT_DESCRIPTORS if name in CATALOGUE]
+        descriptors = DEFAULT_DESCRIPTORS
     if isinstance(descriptors, Mapping):
         return [Method(str(label), given) for label, given in descriptors.items()]
     rows = (
@@ -90,6 +87,27 @@ def as_methods(descriptors: Descriptors) -> list[Method]:
     return [
         row if isinstance(row, Method) else Method(row if isinstance(row, str) else "", row) for row in rows
     ]
+
+
+def _suited(methods: list[Method], data: Dataset) -> tuple[list[Method], list[str]]:
+    """A suite's rows as this kind of image allows them."""
+    if not any(method.needs_colour or method.eight_bit for method in methods):
+        return methods, []
+    image = np.atleast_3d(data.images[0])
+    kept, remarks = [], defaultdict[str, list[str]](list)
+    for method in methods:
+        if method.needs_colour and image.shape[2] < 3:
+            remarks["Left out, as the images are grey"].append(method.label)
+        elif method.eight_bit and image.dtype != np.uint8:
+            name, settings = parse_spec(str(method.descriptor))
+            if settings.pop("value_range", None):
+                kept.append(replace(method, descriptor=format_spec(name, settings)))
+                remarks["Run on standardised images, as these are not 8-bit"].append(method.label)
+            else:
+                remarks["Left out, as the images are not 8-bit"].append(method.label)
+        else:
+            kept.append(method)
+    return kept, [f"{remark}: {'; '.join(labels)}." for remark, labels in remarks.items()]
 
 
 def _unfitted(given: Describer) -> Descriptor:

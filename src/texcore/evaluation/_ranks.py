@@ -165,7 +165,8 @@ class RankResult(Result):
         pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
         if pairs.shape[1] < 3 or not np.ptp(pairs, axis=1).all():
             return None
-        return float(np.corrcoef(ranks_of(pairs, np.ones(pairs.shape, bool)).reshape(2, -1))[0, 1])
+        ranks = ranks_of(pairs, np.ones(pairs.shape, bool)).reshape(2, -1)
+        return float(np.corrcoef(ranks).flat[1])
 
     def tables(self) -> list[Table]:
         tables = [

@@ -60,7 +60,9 @@ def scale_invariance(
     rows, notes = candidates(descriptors, scales.data)
     queries = np.flatnonzero(scales.data.matches({"scale": scales.tests}))
     trainings = list(dict.fromkeys([scales.train, *(scales.tests if matrix else [])]))
-    fewest = {scale: _fewest_references(design, scales.at(scale), queries) for scale in trainings}[scales.train]
+    fewest = {scale: _fewest_references(design, scales.at(scale), queries) for scale in trainings}[
+        scales.train
+    ]
     if neighbours is None:
         # Beyond this k, even perfect features are outvoted by other classes.
         neighbours = min(NEIGHBOURS, 2 * fewest - 1)
@@ -103,7 +105,7 @@ def _fewest_references(design: Design, training: Array, queries: Array) -> int:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ScaleResult(Classification):
-    """Accuracy at each test scale, its decrease from the training scale, and the errors that scaling causes."""
+    """Accuracy at each test scale, its decrease from the training scale, and errors that scaling causes."""
 
     protocol = "scale"
     axis = "Test scale"
@@ -125,7 +127,7 @@ class ScaleResult(Classification):
         return self._cells("test_scale", train_scale=self.train_scale)
 
     def decreases(self) -> list[Record]:
-        """Each relative decrease in percent, with McNemar's p-value where images pair up across the scales."""
+        """Each relative decrease in percent, with McNemar's p-value where images pair up across scales."""
         rows = []
         for outcome, accuracies in zip(self.outcomes, self.accuracy.tolist(), strict=True):
             at = dict(zip(self.levels, accuracies, strict=True))

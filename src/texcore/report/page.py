@@ -15,6 +15,7 @@ from PIL import Image
 
 from texcore import plots
 from texcore._core.arrays import Array
+from texcore.datasets._changes import centre
 from texcore.evaluation import Classification, RankResult, Result, SweepResult
 
 _THUMBNAIL_SIDE = 256
@@ -92,10 +93,8 @@ def _picture(figure: Figure) -> str:
 
 def _thumbnail(image: Array) -> str:
     """The centre of an image at its own resolution, since scale is what the reader wants to compare."""
-    from texcore.datasets._changes import centre
-
     side = min(_THUMBNAIL_SIDE, *image.shape[:2])
-    pixels = np.ma.atleast_3d(np.ma.asarray(centre(image, side, side)))
+    pixels: Any = np.ma.atleast_3d(np.ma.asarray(centre(image, side, side)))
     pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     if pixels.dtype != np.uint8:
         pixels = pixels.astype(np.float64)
