@@ -163,6 +163,18 @@ def test_processes_are_sent_paths_that_work_from_any_folder(paths, monkeypatch):
             Descriptor("lbp").extract(["absent.png"], executor=pool)
 
 
+def test_a_chunk_that_the_executor_loses_is_sent_again():
+    class Lossy(ThreadPoolExecutor):
+        calls = 0
+
+        def submit(self, task):
+            self.calls += 1
+            return super().submit(int, "lost") if self.calls == 3 else super().submit(task)
+
+    with Lossy(2) as pool:
+        assert_array_equal(Descriptor("lbp").extract(IMAGES, executor=pool), EXPECTED)
+
+
 def test_ctrl_c_stops_the_workers():
     texcore.set_num_threads(2)
     calls = []

@@ -11,12 +11,13 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from time import perf_counter
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from texcore._core.threads import get_num_threads, serial
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Timed: TypeAlias = tuple[list[Result], float]
 
 # A shorter job spends more time passing the GIL between threads than a second thread saves.
 _SHORTEST_THREADED_JOB = 25e-6
@@ -79,7 +80,7 @@ def _shared(
 ) -> Iterator[list[Result]]:
     chunk_seconds = _THREAD_CHUNK_SECONDS if stop else _EXECUTOR_CHUNK_SECONDS
     workers = float(get_num_threads() if stop else _FIRST_WINDOW / 2)
-    pending: deque[Future[tuple[list[Result], float]]] = deque()
+    pending: deque[tuple[Future[Timed[Result]], partial[Timed[Result]]]] = deque()
     began, busy = perf_counter(), 0.0
     try:
         while True:
@@ -90,22 +91,27 @@ def _shared(
                     break
                 count -= len(chunk)
                 # Dask searches a task's arguments for keys and tasks; a partial hides them.
-                pending.append(executor.submit(partial(_run_chunk, work, chunk, stop)))
+                task = partial(_run_chunk, work, chunk, stop)
+                pending.append((executor.submit(task), task))
             if not pending:
                 return
-            results, seconds = pending.popleft().result()
+            future, task = pending.popleft()
+            if not stop and future.exception():
+                # Dask fails a future whose worker dies just as the result is being fetched.
+                future = executor.submit(task)
+            results, seconds = future.result()
             pace, busy = seconds / len(results), busy + seconds
             # An executor does not say how many workers it has, but their busy time does.
             workers = max(workers, 1.5 * busy / (perf_counter() - began))
             yield results
     finally:
-        for future in pending:
+        for future, _ in pending:
             future.cancel()
 
 
 def _run_chunk(
     work: Callable[[Job], Result], chunk: list[Job], stop: threading.Event | None
-) -> tuple[list[Result], float]:
+) -> Timed[Result]:
     began = perf_counter()
     with serial():
         results = [work(job) for job in chunk if not (stop and stop.is_set())]
