@@ -22,7 +22,7 @@ def rungs_of(image, mask=None, zoom=2):
 def test_rungs_follow_their_definition():
     image = texture((61, 80)).astype(float)
     rungs = rungs_of(image)
-    assert len(rungs) == 7
+    assert len(rungs) == 10
     for index, rung in enumerate(rungs):
         step = 2 ** (index / 4)
         blurred = ndimage.gaussian_filter(image, np.sqrt((0.8 * step) ** 2 - 0.25))
@@ -42,10 +42,12 @@ def test_a_function_gets_rungs_of_the_image_s_kind():
 
 @pytest.mark.parametrize("base", ["l1", "fc3"])
 def test_distance_is_the_best_shift(base, monkeypatch):
-    monkeypatch.setattr(scale_search, "_PAIRS_PER_BLOCK", 150)
-    queries, references = np.random.default_rng(0).random((2, 5, 7, 4))
-    between = distances.pairwise(queries.reshape(35, 4), references.reshape(35, 4), base).reshape(5, 7, 5, 7)
-    costs = [np.diagonal(between, -shift, 1, 3)[..., :3].mean(axis=2) for shift in range(-4, 5)]
+    monkeypatch.setattr(scale_search, "_PAIRS_PER_BLOCK", 300)
+    queries, references = np.random.default_rng(0).random((2, 5, 10, 4))
+    between = distances.pairwise(queries.reshape(50, 4), references.reshape(50, 4), base).reshape(
+        5, 10, 5, 10
+    )
+    costs = [np.diagonal(between, -shift, 1, 3)[..., :6].mean(axis=2) for shift in range(-4, 5)]
     search = Descriptor(np.mean, distance=base, scale_search=True)
     assert_allclose(
         search.distances(queries.reshape(5, -1), references.reshape(5, -1)), np.min(costs, axis=0)
@@ -63,10 +65,10 @@ def test_finds_the_zoom_in_both_directions():
 
 def test_small_rungs_repeat_the_last_that_fits():
     search = Descriptor("lbp", radius=10, scale_search=True)
-    rungs = search.extract([texture((30, 30))]).reshape(7, 59)
-    assert_array_equal(rungs[3:], rungs[[2] * 4])
+    rungs = search.extract([texture((30, 30))]).reshape(10, 59)
+    assert_array_equal(rungs[3:], rungs[[2] * 7])
     assert not np.array_equal(rungs[1], rungs[2])
-    assert len(set(search.feature_names)) == 7 * 59
+    assert len(set(search.feature_names)) == 10 * 59
     with pytest.raises(ValueError, match="too small"):
         search(texture((20, 20)))
 

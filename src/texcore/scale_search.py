@@ -20,7 +20,7 @@ from texcore.transforms._blur import blur
 
 # Saved models rely on these four.
 _RUNGS_PER_OCTAVE = 4
-_WINDOW = 3
+_WINDOW = 6
 _RUNG_BLUR, _CAMERA_BLUR = 0.8, 0.5  # Gaussian sigmas, in the rung's and the image's own pixels
 
 _DEFAULT_ZOOM = 2.0
@@ -105,7 +105,7 @@ class ScaleSearch:
     def _zoom(self, queries: Array, references: Array) -> Doubles:
         pairs = zip(queries, references, strict=True)
         best = [self._shifts[self._shift_costs(q[None], r[None]).argmin()] for q, r in pairs]
-        return 2 ** (np.array(best, float) / _RUNGS_PER_OCTAVE)
+        return np.array([2 ** (shift / _RUNGS_PER_OCTAVE) for shift in best])
 
     @property
     def _shifts(self) -> list[int]:
