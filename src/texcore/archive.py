@@ -1,4 +1,4 @@
-"""Versioned `.npz` files: plain arrays and a JSON header, with no pickle. Models and feature tables are such."""
+"""Versioned `.npz` files, for models and feature tables: plain arrays and a JSON header, with no pickle."""
 
 import json
 import os

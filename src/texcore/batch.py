@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from texcore._core.arrays import Array, Doubles
 from texcore._core.gate import MAX_CHANNELS, admit
 from texcore._core.parallel import in_order
-from texcore.io import read_image
+from texcore.io import read_image, read_labels
 
 Source: TypeAlias = ArrayLike | str | os.PathLike[str]
 # One mask or label image for all the images, or one for each.
@@ -52,7 +52,7 @@ class Row(NamedTuple):
     position: int
     region: int | None
     channels: int
-    vector: Doubles | None
+    vector: Doubles
     failure: str = ""
 
 
@@ -110,7 +110,7 @@ def extract_rows(
     regions: Overlays = None,
     executor: Executor | None = None,
 ) -> Doubles:
-    """A row of `describe(image, mask)` for each image, or each of its regions. The first failure is raised."""
+    """A row of `describe(image, mask)` for each image, or each of its regions. Any failure is raised."""
     jobs = images.jobs(regions)
     if executor is not None:
         if not callable(getattr(executor, "submit", None)):
@@ -122,11 +122,12 @@ def extract_rows(
             rows = list(chain.from_iterable(chunk))
             if rows and first is None:
                 first = rows[0]
-                features = np.empty((len(images), np.size(first.vector)))
-            if first and (odd := [row for row in rows if np.size(row.vector) != features.shape[1]]):
+                features = np.empty((len(images), len(first.vector)))
+            if first and (odd := [row for row in rows if len(row.vector) != features.shape[1]]):
                 names = images.names
                 name, usual = (names[row.position] or f"images[{row.position}]" for row in (odd[0], first))
-                raise ValueError(f"{name}: {length_mismatch(odd[0], first, usual)}")
+                sizes = len(odd[0].vector), odd[0].channels, features.shape[1], first.channels
+                raise ValueError(f"{name}: {length_mismatch(*sizes, usual)}")
             if filled + len(rows) > len(features):
                 features = np.resize(features, (2 * (filled + len(rows)), features.shape[1]))
             if rows:
@@ -145,6 +146,8 @@ def describe_job(describe: Describe, keep_going: bool, job: Job) -> list[Row]:
         if job.regions is None:
             return [Row(job.position, None, channels, describe(image, mask))]
         image, parts = np.asanyarray(image), _regions(job.regions, np.shape(image)[:2])
+        if keep_going and not parts:
+            raise ValueError("its label image is 0 everywhere, so it has no region")
     except Exception as error:
         return [_failed(error, job, None, keep_going)]
 
@@ -158,13 +161,13 @@ def describe_job(describe: Describe, keep_going: bool, job: Job) -> list[Row]:
     return list(chain.from_iterable(in_order(describe_region, parts, len(parts))))
 
 
-def length_mismatch(odd: Row, usual: Row, usual_name: str) -> str:
-    """Why one row cannot stand in a table beside another."""
-    lengths = f"it gives {np.size(odd.vector)} features and {usual_name} gives {np.size(usual.vector)}"
-    if odd.channels == usual.channels:
+def length_mismatch(length: int, channels: int, usual_length: int, usual_channels: int, usual: str) -> str:
+    """Why an image's row cannot stand in a table beside those of the image named `usual`."""
+    lengths = f"it gives {length} features and {usual} gives {usual_length}"
+    if channels == usual_channels:
         return f"{lengths}; the function must return the same number for every image"
     return (
-        f"{lengths}, because it has {odd.channels} channel(s) and the other {usual.channels}; "
+        f"{lengths}, because it has {channels} channel(s) and the other {usual_channels}; "
         "to mix grey and colour, set the descriptor's option grey=true, or convert the images to one kind"
     )
 
@@ -223,14 +226,14 @@ def _read(job: Job) -> tuple[Any, Any]:
             image = image.images[image.position]
         if isinstance(image, _PATH):
             image = read_image(image)
-    return image, read_image(mask) if mask is not None and isinstance(mask, _PATH) else mask
+    return image, read_labels(mask) if mask is not None and isinstance(mask, _PATH) else mask
 
 
 def _regions(source: Source, shape: tuple[int, ...]) -> list[tuple[int, tuple[slice, ...], Array]]:
     """Each label above 0, in rising order, with its bounding box and the label image."""
     from scipy.ndimage import find_objects
 
-    labels = np.asarray(np.ma.filled(read_image(source) if isinstance(source, _PATH) else source, 0))
+    labels = np.asarray(np.ma.filled(read_labels(source) if isinstance(source, _PATH) else source, 0))
     if labels.shape != shape:
         raise ValueError(
             f"regions has shape {labels.shape}; a label image must have the image's shape {shape}"
@@ -250,7 +253,7 @@ def _regions(source: Source, shape: tuple[int, ...]) -> list[tuple[int, tuple[sl
 def _failed(error: Exception, job: Job, region: int | None, keep_going: bool) -> Row:
     name = job.name if region is None else f"{job.name}, region {region}"
     if keep_going and isinstance(error, (ValueError, TypeError, OSError, MemoryError)):
-        return Row(job.position, region, 0, None, _with_name(error, name))
+        return Row(job.position, region, 0, np.empty(0), _with_name(error, name))
     if type(error) in (ValueError, TypeError):
         raise _named(error, name) from error
     error.add_note(f"while describing {name}")

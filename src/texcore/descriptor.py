@@ -29,7 +29,7 @@ class Descriptor:
 
     Your own function takes an image, and `mask=` if it can honour one, and returns a 1-D vector. It is called
     from several threads at once, and compared by L2. `distance` overrides the descriptor's own.
-    `scale_search=True` describes each image at seven sizes, and compares two images at the zoom, from 1/2
+    `scale_search=True` describes each image at ten sizes, and compares two images at the zoom, from 1/2
     to 2, where they agree best; a number in place of True sets that largest zoom.
 
     >>> lbp = Descriptor("lbp", mapping="riu2")
@@ -42,6 +42,7 @@ class Descriptor:
     def __init__(
         self,
         method: Method,
+        /,
         *,
         distance: str | Distance | None = None,
         scale_search: bool | float | None = None,
@@ -144,12 +145,21 @@ class Descriptor:
 
     def names_for(self, length: int | None) -> list[str]:
         """The names of `length` features. The length tells how many channels the images had."""
-        rungs = [f"_rung{rung}" for rung in range(self._search.n_rungs)] if self._search else [""]
-        candidates: Iterable[list[str]] = [[f"{self.name}_{i}" for i in range((length or 0) // len(rungs))]]
-        for names in self._catalogue_names() if self.entry else candidates:
-            if length in (None, len(names) * len(rungs)):
-                return [name + rung for rung in rungs for name in names]
+        if self.entry is None:
+            per_rung = (length or 0) // (self._search.n_rungs if self._search else 1)
+            return self._on_each_rung([f"{self.name}_{index}" for index in range(per_rung)])
+        for channels in range(1, MAX_CHANNELS + 1):
+            if (names := self.channel_names(channels)) and length in (None, len(names)):
+                return names
         raise ValueError(f"{self.spec} does not give {length} features for any number of channels")
+
+    def channel_names(self, channels: int) -> list[str]:
+        """A catalogue descriptor's names for images of this many channels; none if it refuses them."""
+        assert self.entry
+        try:
+            return self._on_each_rung(self.entry.names(self._all_options | self.learned, channels))
+        except ValueError:
+            return []
 
     @property
     def spec(self) -> str:
@@ -160,12 +170,12 @@ class Descriptor:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Every option with its default filled in: `Descriptor(name, **settings)` outlasts a change of defaults."""
+        """Every option, given or default: `Descriptor(name, **settings)` outlasts a change of defaults."""
         own = self.entry.distance if self.entry else "l2"
         distance = _first_given(self.chosen_distance, own if isinstance(own, str) else None)
         return self._all_options | {"distance": distance, "scale_search": self.scale_search}
 
-    def with_options(self, **changes: Any) -> "Descriptor":
+    def with_options(self, /, **changes: Any) -> "Descriptor":
         """A descriptor like this one, not fitted, with some options changed."""
         return Descriptor(self._method, **(self._given | changes))
 
@@ -241,11 +251,10 @@ class Descriptor:
                 if str(error).startswith(about_an_option) and not _about_the_probe(str(error)):
                     raise
 
-    def _catalogue_names(self) -> Iterable[list[str]]:
-        assert self.entry
-        for channels in range(1, MAX_CHANNELS + 1):
-            with suppress(ValueError):  # a descriptor may refuse this many channels
-                yield self.entry.names(self._all_options | self.learned, channels)
+    def _on_each_rung(self, names: list[str]) -> list[str]:
+        if self._search is None:
+            return names
+        return [f"{name}_rung{rung}" for rung in range(self._search.n_rungs) for name in names]
 
     def _describe(self, image: Any, mask: ArrayLike | None) -> Doubles:
         options = self.options | self.learned

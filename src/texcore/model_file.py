@@ -70,9 +70,8 @@ def read_model(path: str | os.PathLike[str], function: Callable[..., ArrayLike] 
         )
     if not header["own_function"] and function is not None:
         raise Refusal(f"it uses texcore's descriptor {name!r}; leave out function=")
-    settings = {key: _with_tuples(value) for key, value in header["settings"].items()} | _group(
-        arrays, "options"
-    )
+    settings: dict[str, Any] = {key: _with_tuples(value) for key, value in header["settings"].items()}
+    settings |= _group(arrays, "options")
     if function is None:
         _require_known(name, settings)
     descriptor = Descriptor(function or name, **settings)
@@ -111,7 +110,7 @@ def _plain(name: str, value: Any) -> Any:
     if value is None or isinstance(value, (str, int, float)):
         return value
     raise TypeError(
-        f"cannot save {name}: it is a {type(value).__name__}, and a model file holds only numbers, texts and arrays"
+        f"cannot save {name}: it is a {type(value).__name__}; a model holds only numbers, texts and arrays"
     )
 
 

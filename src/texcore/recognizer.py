@@ -80,7 +80,7 @@ class Recognizer:
         executor: Executor | None = None,
         progress: Callable[[int], None] | None = None,
     ) -> Self:
-        """Take these arrays or files, of any sizes, as the references. See `Descriptor.extract` for the rest."""
+        """Take these arrays or files, of any sizes, as the references. Keywords are as for `extract`."""
         images = Images(images, masks)
         labels = as_labels(labels, len(images))
         descriptor = copy.copy(self.descriptor).fit_features(images, labels)
@@ -115,7 +115,7 @@ class Recognizer:
         if len(names) != len(rows):
             raise ValueError(f"sources has {len(names)} items for {len(rows)} rows; give one for each")
         if len(self.labels):
-            rows = np.concatenate([self.features, self._comparable(rows)])
+            rows = np.concatenate([self.features, self.comparable(rows)])
             classes = np.concatenate([self.labels, self._like_mine(classes)])
             names = np.concatenate([self.sources, names])
         else:
@@ -123,7 +123,7 @@ class Recognizer:
         return self._keep(copy.copy(self.descriptor).fit_distance(rows, classes), rows, classes, names)
 
     def predict(self, images: Iterable[Source], **extraction: Any) -> Array:
-        """The label of each image. It takes `masks`, `regions`, `executor` and `progress`, as `match` does."""
+        """The label of each image. It takes the same keywords as `match`."""
         labels: Array = self.match(images, **extraction).label
         return labels.copy()
 
@@ -146,7 +146,7 @@ class Recognizer:
     def match_rows(self, features: ArrayLike) -> Matches:
         """`match` for rows that `self.descriptor` has extracted already."""
         self._require_references()
-        rows = self._comparable(as_rows("features", features))
+        rows = self.comparable(as_rows("features", features))
         nearest = np.empty(len(rows), np.intp)
         distance, margin, zoom = np.full((3, len(rows)), np.nan)
         for block, queries, matrix in self._compared(rows):
@@ -169,21 +169,21 @@ class Recognizer:
     ) -> Array:
         """Label a mosaic of materials tile by tile, as a `(rows, columns)` array.
 
-        Entry `[i, j]` is the label of the tile whose top left pixel is `[i * step, j * step]`. The grid is that
-        of `maps.tiled`: whole tiles only, and with a mask, a masked array that hides tiles which leave it.
+        Entry `[i, j]` is for the tile whose top left pixel is `[i * step, j * step]`. The grid is that of
+        `maps.tiled`: whole tiles only, and with a mask, a masked array that hides the tiles that leave it.
         """
         self._require_references()
 
         def nearest_to(pixels: Array) -> tuple[float, float]:
-            _, _, matrix = next(self._compared(self._comparable(self.descriptor(pixels)[None])))
+            _, _, matrix = next(self._compared(self.comparable(self.descriptor(pixels)[None])))
             return float(matrix.argmin()), matrix.min()
 
         found = tiled(Images([image])[0], nearest_to, tile, step, mask=mask)
         nearest, distance = np.moveaxis(np.ma.getdata(found), 2, 0)
         labels = self._answers(nearest.astype(np.intp), distance)
-        return (
-            np.ma.array(labels, mask=found.mask[..., 0]) if isinstance(found, np.ma.MaskedArray) else labels
-        )
+        if np.ma.isMaskedArray(found):
+            return np.ma.array(labels, mask=np.ma.getmaskarray(found)[..., 0])
+        return labels
 
     def suggest_threshold(self, keep: float = 0.95) -> float:
         """The distance within which this share of the references have another of their own class.
@@ -206,7 +206,7 @@ class Recognizer:
         return float(np.quantile(gaps, keep, method="higher"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one `.npz` file without pickle. An older file is replaced only by a whole one."""
+        """Write the model as one `.npz` file without pickle. Only a whole file replaces an older one."""
         self._require_references()
         parts = (self.descriptor, self.features, self.labels, self.sources, self.threshold, self.unknown)
         write_model(path, Model(*parts))
@@ -218,6 +218,15 @@ class Recognizer:
             saved = read_model(path, function)
             model = cls(saved.descriptor, threshold=saved.threshold, unknown=saved.unknown)
             return model._keep(saved.descriptor, saved.features, saved.labels, saved.sources)
+
+    def comparable(self, rows: Doubles) -> Doubles:
+        """The rows, if they are as long as the references'."""
+        if len(rows) and rows.shape[1] != self.features.shape[1]:
+            raise ValueError(
+                f"the image has {rows.shape[1]} features and the references {self.features.shape[1]}, "
+                "as when one is grey and the other colour; convert the image, or fit with grey=true"
+            )
+        return rows
 
     def __repr__(self) -> str:
         return (
@@ -256,14 +265,6 @@ class Recognizer:
     def _require_references(self) -> None:
         if not len(self.labels):
             raise ValueError("the Recognizer has no references yet; call fit(images, labels) first")
-
-    def _comparable(self, rows: Doubles) -> Doubles:
-        if len(rows) and rows.shape[1] != self.features.shape[1]:
-            raise ValueError(
-                f"the query has {rows.shape[1]} features and the references {self.features.shape[1]}, as when "
-                "one is grey and the other colour; give images of the references' kind, or fit with grey=true"
-            )
-        return rows
 
     def _like_mine(self, labels: Array) -> Array:
         if (labels.dtype.kind == "U") != (self.labels.dtype.kind == "U"):

@@ -25,7 +25,7 @@ __all__ = ["TextureClassifier", "TextureTransformer"]
 
 
 class _ImageEstimator(BaseEstimator):  # type: ignore[misc]
-    """The descriptor's options are parameters too, so that a search can set `radius` as it sets `descriptor`."""
+    """The descriptor's options are parameters too, so that a search can set `radius` directly."""
 
     descriptor: Descriptor | Method
     _options: dict[str, Any]
@@ -82,7 +82,7 @@ class TextureTransformer(TransformerMixin, _ImageEstimator):  # type: ignore[mis
         rows = copy.copy(self.descriptor_).extract(X)
         if rows.shape[1] != self.n_features_out_:
             raise ValueError(
-                f"X gives {rows.shape[1]} features and the training images gave {self.n_features_out_}, as when "
+                f"X gives {rows.shape[1]} features and the training images {self.n_features_out_}, as when "
                 "one is grey and the other colour; give images of one kind, or set grey=True"
             )
         return rows
@@ -98,7 +98,8 @@ class TextureClassifier(ClassifierMixin, _ImageEstimator):  # type: ignore[misc]
     `descriptor` and `options` are as for `TextureTransformer`. The fitted model is `recognizer_`.
 
     >>> stripes = np.tile([0, 0, 9, 9], (32, 8))
-    >>> TextureClassifier("lbp").fit([stripes, stripes.T], ["upright", "level"]).predict([stripes[:20]]).tolist()
+    >>> classifier = TextureClassifier("lbp").fit([stripes, stripes.T], ["upright", "level"])
+    >>> classifier.predict([stripes[:20]]).tolist()
     ['upright']
     """
 

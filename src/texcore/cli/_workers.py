@@ -1,0 +1,66 @@
+"""Where a command's images are described: on threads, in processes or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from texcore._core.threads import get_num_threads
+from texcore.model_file import release
+
+# Reading a small file is mostly Python, which threads cannot share. This many repay starting processes.
+FILES_WORTH_PROCESSES = 10_000
+_SECONDS_TO_CONNECT = 10
+
+
+def workers(scheduler: str | None, n_files: int) -> AbstractContextManager[Executor | None]:
+    if scheduler is not None and n_files:
+        return _cluster(scheduler)
+    return _processes() if n_files >= FILES_WORTH_PROCESSES and get_num_threads() > 1 else nullcontext()
+
+
+@contextmanager
+def _processes() -> Iterator[Executor]:
+    pool = ProcessPoolExecutor(get_num_threads(), multiprocessing.get_context("spawn"), _follow_parent)
+    try:
+        yield pool
+    except BrokenExecutor:
+        raise OSError(
+            "a worker process died, perhaps for lack of memory; run again with fewer --threads"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = multiprocessing.parent_process()
+    assert parent
+
+    def wait_and_end() -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait_and_end, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ValueError("--scheduler needs Dask; install it with pip install 'texcore[dask]'") from None
+    with Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
+        try:
+            if others := set(client.run(release).values()) - {release()}:
+                raise ValueError(f"workers at {address} run texcore {min(others)}; install {release()} there")
+            yield client.get_executor(pure=False)
+        except (KilledWorker, CancelledError, ImportError) as error:
+            reason = str(error) or "the scheduler went away"
+            raise OSError(
+                f"the cluster at {address} failed ({reason}); mend that and run again to resume"
+            ) from None

@@ -1,0 +1,67 @@
+"""`texcore extract`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from texcore.cli._options import Inputs, Masks, Regions, Scheduler, Threads
+
+
+def command(
+    inputs: Inputs,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .npz or .parquet file.")],
+    specs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--descriptor", "-d", metavar="SPEC", help="Such as lbp:radius=2; repeatable. Default: lbp."
+        ),
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="Use the fitted descriptor of a model, with its texton dictionary.")
+    ] = None,
+    masks: Masks = None,
+    regions: Regions = None,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write a row of features for each image. After an interruption, the same command resumes.
+
+    A bad file is named and left out, and the exit status is then 3.
+    """
+    from texcore import set_num_threads
+    from texcore.cli._inputs import gather, refuse_overwriting
+    from texcore.cli._monitor import SOME_FAILED, Monitor
+    from texcore.cli._workers import workers
+    from texcore.collection import extract_to_file
+    from texcore.descriptor import Descriptor
+    from texcore.recognizer import Recognizer
+    from texcore.report.escape import printable
+
+    if threads:
+        set_num_threads(threads)
+    refuse_overwriting(output, [*inputs, model, masks, regions])
+    descriptors = [Descriptor(spec) for spec in specs or ([] if model else ["lbp"])]
+    for descriptor in descriptors:
+        if descriptor.entry and descriptor.entry.learn:
+            raise ValueError(
+                f"{descriptor.name} learns a dictionary; run texcore fit DATASET -d {descriptor.spec} "
+                "-o model.npz, and pass --model model.npz here in place of -d"
+            )
+    if model:
+        descriptors.insert(0, Recognizer.load(model).descriptor)
+    try:
+        with Monitor() as monitor:
+            items = gather(inputs, masks, regions)
+            summary = extract_to_file(items, descriptors, output, partial(workers, scheduler), monitor)
+    except KeyboardInterrupt:
+        print("texcore: interrupted; the same command resumes", file=sys.stderr)
+        raise typer.Exit(130) from None
+    left_out = f"; {monitor.n_failures:,} left out" if monitor.n_failures else ""
+    print(
+        f"wrote {summary.n_rows:,} rows of {summary.n_features:,} features to {printable(output)}{left_out}"
+    )
+    if monitor.n_failures:
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,211 @@
+"""Feature tables as CSV, NPZ or Parquet files, written a block at a time. docs/formats.md has the layouts."""
+
+import csv
+import json
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any, BinaryIO, NamedTuple, TypeAlias
+
+import numpy as np
+
+from texcore._core.arrays import Array, Doubles
+from texcore._core.files import atomic_write
+from texcore.archive import HEADER, make_header, parse_header, read_archive, reading, require_version
+from texcore.report.escape import csv_cell
+
+__all__ = ["FeatureTable", "read_features"]
+
+KIND, VERSION = "features", 1
+_CSV_FORMAT = "texcore-features-"
+_KEYS = ("path", "label", "region")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+# The `path`, and perhaps `label` and `region`, of some rows, and their features.
+Block: TypeAlias = tuple[dict[str, list[Any]], Doubles]
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """What `texcore extract` wrote. `descriptors` are specs with every option spelled out."""
+
+    features: Doubles
+    feature_names: list[str]
+    descriptors: list[str]
+    paths: Array
+    labels: Array | None
+    regions: Array | None
+
+
+class Outline(NamedTuple):
+    """What a writer must know before the first block."""
+
+    n_rows: int
+    feature_names: list[str]
+    descriptors: list[str]
+
+    @property
+    def header(self) -> str:
+        return make_header(KIND, VERSION, {"descriptors": self.descriptors})
+
+
+def read_features(path: str | os.PathLike[str]) -> FeatureTable:
+    """Read a `.csv`, `.npz` or `.parquet` file of `texcore extract`. All three give the same bits."""
+    read = file_format(path).read
+    with reading(path, KIND):
+        keys, features, outline = read(path)
+        if features.shape != (len(keys["path"]), len(outline.feature_names)):
+            raise ValueError("its rows and columns do not agree")
+        paths, labels, regions = (np.array(keys[key]) if key in keys else None for key in _KEYS)
+        assert paths is not None
+        return FeatureTable(features, outline.feature_names, outline.descriptors, paths, labels, regions)
+
+
+def write_features(path: str | os.PathLike[str], outline: Outline, blocks: Iterable[Block]) -> None:
+    write = file_format(path).write
+    with atomic_write(path) as stream:
+        write(stream, outline, blocks)
+
+
+def _write_csv(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
+    settings = f"{_quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{VERSION}"
+    for index, (keys, features) in enumerate(blocks):
+        if index == 0:
+            headings = [*keys, "descriptor", "format", *outline.feature_names]
+            stream.write(f"{','.join(map(_quoted, headings))}\n".encode())
+        # Printing a float costs more than sorting it, and histograms repeat their values.
+        distinct, places = np.unique(features.view(np.int64), return_inverse=True)
+        numbers = np.array(list(map(repr, distinct.view(np.float64).tolist())), object)[places].tolist()
+        starts = zip(*(map(_quoted, column) for column in keys.values()), strict=True)
+        lines = (
+            f"{','.join(start)},{settings},{','.join(row)}\n"
+            for start, row in zip(starts, numbers, strict=True)
+        )
+        stream.write("".join(lines).encode())
+
+
+def _quoted(value: object) -> str:
+    # A spreadsheet set to another separator splits at semicolons and tabs too.
+    cell = csv_cell(value)
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+
+
+def _read_csv(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
+    with open(path, encoding="utf-8-sig", newline="") as stream:
+        rows = (row for row in csv.reader(stream) if any(row))
+        headings = next(rows, [])
+        if "format" not in headings:
+            raise ValueError("its first row lacks the comma-separated headings path, descriptor and format")
+        start = headings.index("format") + 1
+        texts, vectors = [], []
+        for row in rows:
+            if row != headings:
+                texts.append(row[:start])
+                vectors.append(np.array(row[start:], np.float64))
+    keys: dict[str, Any] = {
+        heading: [cell[1:] if csv_cell(cell[1:]) == cell else cell for cell in column]
+        for heading, column in zip(headings[:start], zip(*texts, strict=True), strict=True)
+    }
+    for written in set(keys["format"]):
+        require_version(int(written.removeprefix(_CSV_FORMAT)), VERSION)
+    if len(set(keys["descriptor"])) > 1:
+        raise ValueError("its rows come from different descriptors")
+    if "region" in keys:
+        keys["region"] = np.array(keys["region"], np.int64)
+    return keys, np.array(vectors), Outline(len(vectors), headings[start:], keys["descriptor"][0].split())
+
+
+def _write_npz(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
+    # A zip file takes one member at a time, so the short columns wait in a temporary file.
+    with zipfile.ZipFile(stream, "w") as archive, tempfile.TemporaryFile("w+", encoding="utf-8") as waiting:
+        for name, value in ((HEADER, outline.header), ("feature_names", outline.feature_names)):
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, value)
+        dtypes: dict[str, np.dtype[Any]] = {}
+        shape = (outline.n_rows, len(outline.feature_names))
+        with _npy_member(archive, "features", np.dtype(np.float64), shape) as member:
+            for keys, features in blocks:
+                member.write(features.tobytes())
+                print(json.dumps(keys), file=waiting)
+                for key, column in keys.items():
+                    dtype = np.array(column).dtype
+                    dtypes[key] = np.promote_types(dtype, dtypes.get(key, dtype))
+        for key, dtype in dtypes.items():
+            waiting.seek(0)
+            with _npy_member(archive, key, dtype, shape[:1]) as member:
+                for line in waiting:
+                    member.write(np.array(json.loads(line)[key], dtype).tobytes())
+
+
+def _npy_member(
+    archive: zipfile.ZipFile, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]
+) -> IO[bytes]:
+    member = archive.open(f"{name}.npy", "w", force_zip64=True)
+    np.lib.format.write_array_header_1_0(member, {"descr": dtype.str, "fortran_order": False, "shape": shape})
+    return member
+
+
+def _read_npz(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
+    header, arrays = read_archive(path, KIND, VERSION)
+    features = arrays["features"]
+    return arrays, features, Outline(len(features), arrays["feature_names"].tolist(), header["descriptors"])
+
+
+def _write_parquet(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = (
+        pa.table(
+            keys | dict(zip(outline.feature_names, features.T, strict=True)),
+            metadata={"texcore": outline.header},
+        )
+        for keys, features in blocks
+    )
+    first = next(tables)
+    with pq.ParquetWriter(stream, first.schema, use_dictionary=False, write_page_checksum=True) as writer:
+        writer.write_table(first)
+        del first
+        for table in tables:
+            writer.write_table(table)
+
+
+def _read_parquet(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        header = parse_header((file.schema_arrow.metadata or {})[b"texcore"].decode(), KIND, VERSION)
+        table = file.read()
+    names = [name for name in table.column_names if name not in _KEYS]
+    keys = {key: table[key].to_pylist() for key in _KEYS if key in table.column_names}
+    features = np.column_stack([table[name].to_numpy() for name in names])
+    return keys, features, Outline(len(features), names, header["descriptors"])
+
+
+class Format(NamedTuple):
+    write: Callable[[BinaryIO, Outline, Iterable[Block]], None]
+    read: Callable[[str | os.PathLike[str]], tuple[dict[str, Any], Doubles, Outline]]
+    values_per_block: int
+
+
+_FORMATS = {
+    ".csv": Format(_write_csv, _read_csv, 2**17),
+    ".npz": Format(_write_npz, _read_npz, 2**16),
+    ".parquet": Format(_write_parquet, _read_parquet, 2**20),
+}
+
+
+def file_format(path: str | os.PathLike[str]) -> Format:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _FORMATS:
+        raise ValueError(
+            f"{os.fspath(path)} has no known ending; a feature file ends in {', '.join(_FORMATS)}"
+        )
+    if suffix == ".parquet" and not find_spec("pyarrow"):
+        raise ValueError(f"{os.fspath(path)} needs pyarrow; install it with pip install 'texcore[parquet]'")
+    return _FORMATS[suffix]

@@ -1,0 +1,44 @@
+"""A recognizer's matches as a terminal table, CSV and JSON."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+from texcore._core.files import atomic_write
+from texcore.report.escape import csv_cell, printable
+
+# Every record has the same keys. None stands for a margin or a zoom that does not exist.
+Record: TypeAlias = dict[str, Any]
+
+
+def match_lines(records: Sequence[Record]) -> Iterator[str]:
+    """Aligned columns, without those that are empty."""
+    keys = [key for key in records[0] if any(record[key] not in (None, "") for record in records)]
+    if "source" in keys:
+        keys.remove("reference")
+    rows = [keys, *([_shown(key, record[key]) for key in keys] for record in records)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+
+def write_json(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
+    with atomic_write(path) as stream:
+        stream.write(json.dumps({"matches": records}, indent=1).encode())
+
+
+def write_csv(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
+    text = io.StringIO()
+    cells = (["" if value is None else csv_cell(value) for value in record.values()] for record in records)
+    csv.writer(text).writerows([list(records[0]), *cells])
+    with atomic_write(path) as stream:
+        stream.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def _shown(key: str, value: object) -> str:
+    if key in ("distance", "margin", "zoom"):
+        return "-" if value is None else format(value, ".2f" if key == "zoom" else ".4g")
+    return printable(value)

@@ -1,0 +1,268 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from tests.images import disc, noise
+from texcore import Descriptor, Recognizer, batch
+from texcore.cli import _workers
+from texcore.feature_files import read_features
+from texcore.features import lbp
+from texcore.journal import open_journal
+
+SHAPE = (40, 50)
+EXPECTED = np.array([lbp(noise(SHAPE, seed)) for seed in range(6)])
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [os.path.join("wood", "ash" if seed < 3 else "oak", f"{seed}.png") for seed in range(6)]
+    for seed, name in enumerate(names):
+        save(tmp_path / name, noise(SHAPE, seed))
+    return names
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The files that have been decoded. Ctrl-C comes once there are `reads.limit` of them."""
+
+    class Reads(list):
+        limit = None
+
+    def counted(path):
+        if len(seen) == seen.limit:
+            seen.limit = None
+            raise KeyboardInterrupt
+        seen.append(path)
+        return read_image(path)
+
+    seen, read_image = Reads(), batch.read_image
+    monkeypatch.setattr(batch, "read_image", counted)
+    return seen
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.NPZ", "out.parquet"])
+def test_formats_hold_the_same_table(cli, files, output):
+    if output.endswith("parquet"):
+        pytest.importorskip("pyarrow")
+    run = cli("extract", "wood", "-d", "lbp", "-o", output)
+    assert (run.status, run.out, run.err) == (0, f"wrote 6 rows of 59 features to {output}\n", "")
+    table = read_features(output)
+    assert_array_equal(table.features, EXPECTED)
+    assert table.feature_names == Descriptor("lbp").feature_names
+    assert (table.paths.tolist(), table.labels.tolist()) == (files, ["ash"] * 3 + ["oak"] * 3)
+    assert table.regions is None
+    assert Descriptor(*table.descriptors).options == Descriptor("lbp").entry.defaults
+    assert sorted(os.listdir()) == [output, "wood"]
+
+
+def test_files_and_several_descriptors(cli, files):
+    cli("extract", files[4], files[1], "-d", "lbp", "-d", "lbp:mapping=none", "-o", "out.csv")
+    table = read_features("out.csv")
+    assert_array_equal(table.features[:, :59], EXPECTED[[4, 1]])
+    assert len(set(table.feature_names)) == 59 + 256
+    assert (table.labels, len(table.descriptors)) == (None, 2)
+
+
+def test_a_model_lends_its_descriptor(cli, files):
+    model = Recognizer("lbp:radius=3").fit(files, range(6))
+    model.save("model.npz")
+    cli("extract", "wood", "--model", "model.npz", "-o", "out.npz")
+    assert_array_equal(read_features("out.npz").features, model.features)
+
+
+def test_a_manifest_with_masks_and_a_missing_file(cli, files, tmp_path):
+    save(tmp_path / "disc.png", disc(SHAPE))
+    rows = f"Path;Label;Mask\n{files[0]};=A1;disc.png\n\n{files[0]};b;\ngone.png;c;\n"
+    (tmp_path / "list.csv").write_text(rows)
+    run = cli("extract", "list.csv", "-o", "out.csv")
+    assert (run.status, "gone.png" in run.err) == (3, True)
+    table = read_features("out.csv")
+    assert_array_equal(table.features, [lbp(noise(SHAPE), mask=disc(SHAPE)), EXPECTED[0]])
+    assert table.labels.tolist() == ["=A1", "b"]
+    with open("out.csv") as stream:
+        assert next(csv.DictReader(stream))["label"] == "'=A1"
+
+
+def test_masks_from_a_folder_inside_the_input(cli, files, tmp_path):
+    for name in files[1:]:
+        save((tmp_path / "wood" / "masks" / os.path.relpath(name, "wood")).with_suffix(".TIF"), disc(SHAPE))
+    run = cli("extract", "wood", "--masks", "wood/masks", "-o", "out.npz")
+    assert (run.status, run.err.count("\n"), files[0] in run.err) == (3, 1, True)
+    expected = [lbp(noise(SHAPE, seed), mask=disc(SHAPE)) for seed in range(1, 6)]
+    assert_array_equal(read_features("out.npz").features, expected)
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.npz"])
+def test_regions_of_a_palette_image(cli, files, output):
+    labels = np.zeros(SHAPE, np.uint8)
+    labels[:, :20], labels[:, 30:], labels[0, 25] = 7, 2, 5
+    picture = Image.fromarray(labels)
+    picture.putpalette(noise((256, 3)).tobytes())
+    picture.save("labels.png")
+    run = cli("extract", files[0], "--regions", "labels.png", "-o", output)
+    assert (run.status, "region 5" in run.err) == (3, True)
+    table = read_features(output)
+    assert table.regions.tolist() == [2, 7]
+    assert_array_equal(table.features, [lbp(noise(SHAPE), mask=labels == label) for label in (2, 7)])
+
+
+def test_bad_files_are_named_and_only_they_are_done_again(cli, files, reads, tmp_path):
+    (tmp_path / files[2]).write_bytes(b"\x89PNG")
+    run = cli("extract", "wood", "-o", "out.csv")
+    assert (run.status, run.err.count("\n"), files[2] in run.err) == (3, 1, True)
+    assert_array_equal(read_features("out.csv").features, np.delete(EXPECTED, 2, axis=0))
+    save(tmp_path / files[2], noise(SHAPE, 2))
+    reads.clear()
+    assert cli("extract", "wood", "-o", "out.csv").status == 0
+    assert reads == [files[2]]
+    assert_array_equal(read_features("out.csv").features, EXPECTED)
+
+
+def test_the_odd_colour_file_is_left_out_even_if_it_comes_first(cli, files, tmp_path):
+    save(tmp_path / files[0], noise((*SHAPE, 3)))
+    run = cli("extract", "wood", "-o", "out.npz")
+    assert (run.status, files[0] in run.err, "grey=true" in run.err) == (3, True, True)
+    assert_array_equal(read_features("out.npz").features, EXPECTED[1:])
+    assert cli("extract", "wood", "-d", "lbp:grey=true", "-o", "out.npz").status == 0
+
+
+def test_resuming_skips_finished_work_and_redoes_stale_work(cli, files, reads, tmp_path):
+    command = ("extract", "wood", "-o", "out.csv", "--threads", 1)
+    reads.limit = 2
+    assert cli(*command).status == 130
+    assert not os.path.exists("out.csv")
+    before = os.stat(files[0])
+    save(tmp_path / files[0], noise(SHAPE, 5))
+    os.utime(files[0], ns=(before.st_atime_ns, before.st_mtime_ns))
+    reads.clear()
+    run = cli(*command)
+    assert (run.status, "1 of 6" in run.err) == (0, True)
+    assert reads == [files[0], *files[2:]]
+    assert_array_equal(read_features("out.csv").features, EXPECTED[[5, 1, 2, 3, 4, 5]])
+
+
+@pytest.mark.parametrize("change", [("-d", "lbp:radius=2"), ("--masks", "disc.png")])
+def test_other_settings_reuse_nothing(cli, reads, tmp_path, change):
+    save(tmp_path / "disc.png", disc(SHAPE))
+    reads.limit = 2
+    cli("extract", "wood", "-o", "out.csv", "--threads", 1)
+    reads.clear()
+    cli("extract", "wood", "-o", "out.csv", *change)
+    assert len(reads) == 6
+
+
+def copies(count):
+    os.mkdir("many")
+    for index in range(count):
+        os.link(os.path.join("wood", "ash", f"{index % 3}.png"), f"many/{index:05}.png")
+    return EXPECTED[np.arange(count) % 3]
+
+
+def start(prelude, *arguments):
+    script = f"{prelude}\nfrom texcore.cli import main\nmain()"
+    return subprocess.Popen([sys.executable, "-c", script, *arguments], stderr=subprocess.PIPE, text=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_resumes_after_a_kill(cli, reads):
+    expected = copies(300)
+    prelude = (
+        "import os, texcore.batch as b, texcore.journal as j\n"
+        "j._SECONDS_BETWEEN_COMMITS, read = 0, b.read_image\n"
+        "b.read_image = lambda path: os.kill(os.getpid(), 9) if '00200' in path else read(path)"
+    )
+    process = start(prelude, "extract", "many", "-o", "out.npz", "--threads", "1")
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    assert not os.path.exists("out.npz")
+    assert cli("extract", "many", "-o", "out.npz").status == 0
+    assert 100 <= len(reads) < 200
+    assert_array_equal(read_features("out.npz").features, expected)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")
+@pytest.mark.parametrize(("room", "most_reads"), [(100_000, 299), (300_000, 0)], ids=["journal", "output"])
+def test_a_full_disk_keeps_the_old_output_and_the_finished_work(cli, reads, tmp_path, room, most_reads):
+    expected = copies(300)
+    (tmp_path / "out.csv").write_text("old")
+    prelude = (
+        "import resource, texcore.journal as j; j._SECONDS_BETWEEN_COMMITS = 0\n"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    )
+    process = start(prelude, "extract", "many", "-o", "out.csv", "--threads", "1")
+    error = process.communicate()[1]
+    assert (process.returncode, error.count("\n"), "cannot write" in error) == (1, 1, True)
+    assert (tmp_path / "out.csv").read_text() == "old"
+    assert cli("extract", "many", "-o", "out.csv").status == 0
+    assert len(reads) <= most_reads
+    assert_array_equal(read_features("out.csv").features, expected)
+
+
+def test_many_files_go_to_processes(cli, reads, monkeypatch):
+    monkeypatch.setattr(_workers, "FILES_WORTH_PROCESSES", 6)
+    assert cli("extract", "wood", "-o", "out.npz", "--threads", 2).status == 0
+    assert not reads
+    assert_array_equal(read_features("out.npz").features, EXPECTED)
+
+
+def test_memory_does_not_hold_the_table(cli):
+    copies(1500)
+    cli("extract", "wood", "-o", "out.npz")
+    tracemalloc.start()
+    cli("extract", "many", "-d", "lbp:points=12,mapping=none", "-o", "out.npz", "--threads", 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < os.path.getsize("out.npz") / 5
+
+
+def test_odd_names_stay_text(cli, tmp_path):
+    names = ["+a,b;c.png", 'q"\n.png', "木.png"] if os.name == "posix" else ["+a,b;c.png", "木.png"]
+    for name in names:
+        save(tmp_path / name, noise(SHAPE))
+    cli("extract", *names, "-o", "out.csv")
+    assert read_features("out.csv").paths.tolist() == names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("wood", "-o", "out.xlsx"), ".csv, .npz, .parquet"),
+        (("wood", "-o", "nowhere/out.csv"), "folder that exists"),
+        (("wood", "-d", "lbp:radius=0", "-o", "out.csv"), "radius=0"),
+        (("list.csv", "-o", "./list.csv"), "is the input"),
+        (("wood", "-o", "link.csv"), "is the input"),
+        (("empty", "-o", "out.csv"), "no image files"),
+        (("absent", "-o", "out.csv"), "no image could be described"),
+        (("wood", "--masks", "absent", "-o", "out.csv"), "--masks absent"),
+        (("wood", "--masks", "wood", "--regions", "wood", "-o", "out.csv"), "both"),
+    ],
+)
+def test_mistakes_change_nothing(cli, files, tmp_path, arguments, message):
+    (tmp_path / "list.csv").write_text(f"path\n{files[0]}\n")
+    (tmp_path / "empty").mkdir()
+    os.link(files[3], "link.csv")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    run = cli("extract", *arguments)
+    assert (run.status, message in run.err) == (1, True)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
+def test_a_busy_or_damaged_journal_is_named(cli, tmp_path):
+    with open_journal("out.csv", b""):
+        assert "another run" in cli("extract", "wood", "-o", "out.csv").err
+    (tmp_path / ".out.csv.resume").write_bytes(b"damage" * 100)
+    assert "delete it" in cli("extract", "wood", "-o", "out.csv").err

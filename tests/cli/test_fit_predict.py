@@ -1,0 +1,95 @@
+import csv
+import json
+import os
+
+import pytest
+from PIL import Image
+
+from tests.images import PHOTOGRAPHS, disc, noise, texture
+from texcore import Recognizer
+
+FIT = ("fit", "references", "-o", "model.npz", "-d", "lbp:radius=1+2")
+
+
+@pytest.fixture(autouse=True)
+def _pictures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("queries")
+    for name in PHOTOGRAPHS:
+        os.makedirs(f"references/{name}")
+        photograph = texture((512, 512), name)
+        Image.fromarray(photograph[:128, :128]).save(f"references/{name}/1.png")
+        Image.fromarray(photograph[128:300, :128]).save(f"references/{name}/2.png")
+        Image.fromarray(photograph[300:, 300:]).save(f"queries/{name}.png")
+
+
+def matches():
+    with open("out.json") as stream:
+        return json.load(stream)["matches"]
+
+
+def test_fit_then_predict(cli):
+    assert "6 references of 3 classes" in cli(*FIT).out
+    run = cli("predict", "model.npz", "queries", "--json", "out.json", "--csv", "out.csv")
+    heading, *rows = (line.split() for line in run.out.splitlines())
+    assert (run.status, heading) == (0, ["path", "label", "distance", "margin", "source"])
+    assert [row[1] for row in rows] == sorted(PHOTOGRAPHS)
+    expected = Recognizer.load("model.npz").match([row[0] for row in rows])
+    assert [match["distance"] for match in matches()] == expected.distance.tolist()
+    assert matches()[0]["zoom"] is None
+    with open("out.csv") as stream:
+        assert [float(row["margin"]) for row in csv.DictReader(stream)] == expected.margin.tolist()
+
+
+def test_add_and_threshold(cli):
+    os.makedirs("more/static")
+    for path, seed in (("more/static/1.png", 0), ("static.png", 1)):
+        Image.fromarray(noise((128, 128), seed)).save(path)
+    cli(*FIT, "--threshold", "auto")
+    assert "unknown" in cli("predict", "model.npz", "static.png").out
+    assert "unknown" not in cli("predict", "model.npz", "static.png", "--threshold", "inf").out
+    assert "7 references of 4 classes" in cli("fit", "more", "-o", "model.npz", "--add").out
+    assert cli("predict", "model.npz", "static.png").out.splitlines()[1].split()[1] == "static"
+
+
+def test_a_manifest_with_conditions_and_masks(cli, tmp_path):
+    Image.fromarray(disc((128, 128))).save("disc.png")
+    rows = [
+        f"references/{name}/{n}.png,{name},{n},{'disc.png' * (n == 1)}"
+        for name in PHOTOGRAPHS
+        for n in (1, 2)
+    ]
+    (tmp_path / "list.csv").write_text("\n".join(["path,label,scale,mask", *rows]))
+    assert "3 references" in cli("fit", "list.csv", "-o", "model.npz", "-d", "lbp", "--where", "scale=1").out
+    cli("predict", "model.npz", "list.csv", "--json", "out.json")
+    assert [match["distance"] == 0 for match in matches()] == [True, False] * 3
+
+
+def test_bad_queries_are_named_and_the_rest_labelled(cli, tmp_path):
+    cli(*FIT)
+    (tmp_path / "queries" / "a\x1b.png").write_bytes(b"")
+    Image.fromarray(noise((40, 40, 3))).save("queries/colour.png")
+    run = cli("predict", "model.npz", "queries")
+    assert (run.status, len(run.out.splitlines()), len(run.err.splitlines())) == (3, 4, 2)
+    assert "a\\x1b.png" in run.err
+    assert "colour.png" in run.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("fit", "references", "-d", "lbp", "-o", "references/brick/1.png"), "is the input"),
+        (("fit", "references", "-d", "lbp", "-o", "nowhere/model.npz"), "folder that exists"),
+        ((*FIT, "--threshold", "far"), "--threshold far"),
+        ((*FIT, "--add"), "leave out --descriptor"),
+        (("predict", "queries/brick.png", "queries"), "no texcore model"),
+        (("predict", "model.npz", "queries", "--csv", "model.npz"), "is the input"),
+        (("predict", "model.npz", "queries", "--json", "queries/brick.png"), "is the input"),
+    ],
+)
+def test_mistakes_are_one_line_and_change_nothing(cli, tmp_path, arguments, message):
+    cli(*FIT)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    run = cli(*arguments)
+    assert (run.status, run.err.count("\n"), message in run.err) == (1, 1, True)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
