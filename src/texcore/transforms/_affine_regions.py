@@ -16,7 +16,7 @@ from texcore._core.threads import threads_for
 from texcore.transforms._blur import blur, gaussian_taps
 from texcore.transforms._dense_sift import SIFT_LENGTH, cell_weights
 
-__all__ = ["AffineRegions", "affine_regions"]
+__all__ = ["AffineRegions", "Ellipses", "affine_regions", "harris_affine"]
 
 THRESHOLD = 1e-7
 
@@ -38,6 +38,13 @@ class AffineRegions(NamedTuple):
     centres: Doubles
     frames: Doubles
     descriptors: Floats
+
+
+class Ellipses(NamedTuple):
+    """`AffineRegions` without descriptors. Each frame is symmetric: it stretches, and does not turn."""
+
+    centres: Doubles
+    frames: Doubles
 
 
 class ScaleSpace(NamedTuple):
@@ -79,15 +86,25 @@ def affine_regions(
     return AffineRegions(*map(np.concatenate, parts))
 
 
+def harris_affine(image: ArrayLike, *, threshold: float = THRESHOLD, mask: ArrayLike | None = None) -> Ellipses:
+    """The regions of `affine_regions`, once each and without their descriptors.
+
+    >>> harris_affine(np.zeros((32, 32))).frames.shape
+    (0, 2, 2)
+    """
+    _, ellipses = _detect(admit(image, mask, grey=True, crop=False), threshold)
+    return Ellipses(ellipses[:, :2].copy(), _frames(ellipses, ellipses[:, 4], -ellipses[:, 5]))
+
+
 def described_regions(picture: Picture, threshold: float, upright: bool) -> Iterator[AffineRegions]:
     """`affine_regions` in at least one block, for a picture that has passed the gate."""
     upright = options.flag("upright", upright)
-    space, ellipses = detect(picture, threshold)
+    space, ellipses = _detect(picture, threshold)
     for first in range(0, max(len(ellipses), 1), _DESCRIBED_PER_CALL):
         yield _describe(space, ellipses[first : first + _DESCRIBED_PER_CALL], upright)
 
 
-def detect(picture: Picture, threshold: float) -> tuple[ScaleSpace, Doubles]:
+def _detect(picture: Picture, threshold: float) -> tuple[ScaleSpace, Doubles]:
     """The scale space, and the adapted regions as rows of (row, column, major, minor, cosine, sine)."""
     threshold = options.number("threshold", threshold, 1e-12, 1)
     picture.require_side(_SMALLEST_SIDE, "affine regions")
@@ -182,11 +199,16 @@ def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> AffineRegi
     n_threads = threads_for(6000 * len(ellipses))
     affine_sift.describe(*space, ellipses, upright, *grids, *weights, counts, bearings, descriptors, n_threads)
     owner, peak = np.nonzero(np.arange(most) < counts[:, None])
-    _, _, major, minor, cosine, sine = ellipses[owner].T
+    frames = _frames(ellipses[owner], *bearings[owner, peak].T)
+    return AffineRegions(ellipses[owner, :2], frames, descriptors[owner, peak])
+
+
+def _frames(ellipses: Doubles, along: Array, across: Array) -> Doubles:
+    """The frames whose rightward axis has these components on each ellipse's major and minor axes."""
+    _, _, major, minor, cosine, sine = ellipses.T
     long_axis, short_axis = major * np.array([sine, cosine]), minor * np.array([cosine, -sine])
-    along, across = bearings[owner, peak].T
     axes = np.array([along * short_axis - across * long_axis, along * long_axis + across * short_axis])
-    return AffineRegions(ellipses[owner, :2], _RADIUS * axes.T, descriptors[owner, peak])
+    return np.ascontiguousarray(_RADIUS * axes.T)
 
 
 @cache
