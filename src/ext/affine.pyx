@@ -83,7 +83,7 @@ cdef bint adapt_one(
     for index in range(SIDE * (SIDE - 2 * BLUR_REACH) - 2 * BLUR_REACH, SPAN):
         patch[index] = 0
     for _ in range(MOST_ROUNDS):
-        cut_patch(space, region, 0.5, grid, SIDE, patch)
+        cut_patch(space, region, 0.5, 5.0 / 3, grid, SIDE, patch)  # differences add a variance of 1/3
         three_dots(patch, weights, SPAN, laplacians)
         second_moments(patch, weights + 3 * SPAN, moment)
         sign = 1 if laplacians[1] > 0 else -1

@@ -10,14 +10,14 @@ from libc.string cimport memset
 
 from common cimport float_out
 from patches cimport BLUR_REACH, MOST_SAMPLES, Ellipse, ScaleSpace, cut_patch, resample, vertex
-from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, polar_gradients, pool_across, pool_down
+from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, pool_across, pool_down, split_gradients
 
 cdef enum:
-    CELL = 4
+    CELL = 3
     TURNED = 5 * CELL + 1
-    WIDE = 37  # samples of a patch; blurring leaves 31, which holds TURNED at any angle
+    WIDE = 29  # samples of a patch; blurring leaves 23, which holds TURNED at any angle
     CENTRE = WIDE // 2 - BLUR_REACH
-    BINNED = (TURNED - 2) * TURNED - 2
+    VOTING = 11  # the side of the window that votes for directions
     DIRECTIONS = 36
     MOST_PEAKS = 4
 
@@ -25,23 +25,21 @@ PATCH_SIDE, TURNED_SIDE, CELL_SIDE, MOST_DIRECTIONS = WIDE, TURNED, CELL, MOST_P
 
 
 cdef inline void count_directions(const float* corner, const float* window, float_out counts) noexcept nogil:
-    """The smoothed histogram of gradient directions in the 15x16 pixels from `corner`; bin b is at b + 1."""
-    cdef float sizes[15 * 16]
-    cdef float angles[15 * 16]
+    """The smoothed histogram of gradient directions in the window from `corner`; bin b is at b + 1."""
+    cdef int32_t lows[VOTING * 16]
+    cdef float lower[VOTING * 16]
+    cdef float upper[VOTING * 16]
     cdef float votes[2][DIRECTIONS + 2]
     cdef float ring[DIRECTIONS + 12]
-    cdef float size, upper
-    cdef Py_ssize_t index
-    cdef int low
+    cdef Py_ssize_t y, x, index
     memset(votes, 0, sizeof(votes))
-    for index in range(15):
-        polar_gradients(corner + index * WIDE, WIDE, 16, DIRECTIONS, sizes + 16 * index, angles + 16 * index)
-    for index in range(15 * 16):
-        low = <int>angles[index]
-        size = sizes[index] * window[index]
-        upper = size * (angles[index] - low)
-        votes[0][low] += size - upper
-        votes[1][low + 1] += upper
+    for y in range(VOTING):
+        split_gradients(corner + y * WIDE, WIDE, 16, DIRECTIONS, lows + 16 * y, lower + 16 * y, upper + 16 * y)
+    for y in range(VOTING):
+        for x in range(VOTING):
+            index = 16 * y + x
+            votes[0][lows[index]] += window[y * VOTING + x] * lower[index]
+            votes[1][lows[index] + 1] += window[y * VOTING + x] * upper[index]
     for index in range(DIRECTIONS):
         ring[index + 6] = votes[0][index] + votes[1][index]
     ring[6] += votes[0][DIRECTIONS] + votes[1][DIRECTIONS]
@@ -92,20 +90,19 @@ cdef int describe_one(
     const float* turned_grid, const float* window, const float* cell_weights, float* bearings, float_out out,
 ) noexcept nogil:
     cdef float patch[MOST_SAMPLES]
-    cdef float turned[TURNED * TURNED]
+    cdef float turned[TURNED * TURNED + 1]
     cdef float bins[TURNED * TURNED * BINS]
     cdef float pooled[CELLS * TURNED * BINS]
-    cdef float scratch[2 * TURNED * TURNED]
     cdef float counts[DIRECTIONS + 2]
     cdef float directions[MOST_PEAKS]
     cdef float steps[4]
     cdef Py_ssize_t index
     cdef int found = 1
-    cut_patch(space, region, 3.0 / CELL, wide_grid, WIDE, patch)  # a cell is three scales wide
+    cut_patch(space, region, 1, 1, wide_grid, WIDE, patch)  # so a cell is three scales wide
     if not upright:
-        count_directions(patch + (CENTRE - 7) * (WIDE + 1), window, counts)
+        count_directions(patch + (CENTRE - VOTING // 2) * (WIDE + 1), window, counts)
         found = find_peaks(counts, directions)
-    memset(&bins[BINNED * BINS], 0, 2 * BINS * sizeof(float))
+    turned[TURNED * TURNED] = 0
     for index in range(found):
         if upright:
             steps[0], steps[1] = region.cosine, -region.sine
@@ -115,7 +112,7 @@ cdef int describe_one(
         bearings[2 * index], bearings[2 * index + 1] = steps[0], steps[1]
         resample(patch, 2 * CENTRE + 1, WIDE, CENTRE, CENTRE, steps, turned_grid, TURNED * TURNED, turned)
         # The rows are binned as one line; what straddles two of them is never pooled.
-        bin_gradients(turned + TURNED + 1, TURNED, BINNED, scratch, bins)
+        bin_gradients(turned + TURNED + 1, TURNED, (TURNED - 2) * TURNED, bins)
         pool_down(bins, 0, TURNED, TURNED * BINS, cell_weights, CELL, pooled)
         pool_across(pooled, TURNED * BINS, cell_weights, CELL, out + index * LENGTH)
     return found

@@ -6,7 +6,7 @@ ring that holds one window's height; each grid row is pooled down the ring, then
 
 from cython.parallel cimport prange
 
-from common cimport band_start
+from common cimport band_start, cache_line
 from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, pool_across, pool_down
 
 
@@ -17,7 +17,7 @@ cdef inline Py_ssize_t strip_columns(Py_ssize_t step) noexcept nogil:
 def scratch_length(Py_ssize_t cell, Py_ssize_t step):
     """The floats that one thread needs."""
     cdef Py_ssize_t side = 5 * cell - 1
-    return ((strip_columns(step) - 1) * step + side) * (BINS * (side + CELLS) + 2)
+    return ((strip_columns(step) - 1) * step + side) * BINS * (side + CELLS) + 16
 
 
 cdef void describe_strip(
@@ -29,10 +29,7 @@ cdef void describe_strip(
     cdef float* pooled = ring + side * length
     for row in range(n_rows):
         for y in range(max(binned, row * step), row * step + side):
-            bin_gradients(
-                corner + (y + 1) * stride + 1, stride, count, pooled + CELLS * length,
-                ring + y % side * length,
-            )
+            bin_gradients(corner + (y + 1) * stride + 1, stride, count, ring + y % side * length)
         binned = row * step + side
         pool_down(ring, row * step, side, length, weights, cell, pooled)
         for column in range(n_columns):
@@ -54,6 +51,6 @@ def describe(
         for strip in range((n_columns + widest - 1) // widest):
             describe_strip(
                 &plane[top + first * step, left + strip * widest * step], plane.shape[1], end - first,
-                min(widest, n_columns - strip * widest), step, &weights[0, 0], cell, &scratch[band, 0],
-                &out[first, strip * widest, 0], n_columns * LENGTH,
+                min(widest, n_columns - strip * widest), step, &weights[0, 0], cell,
+                <float*>cache_line(&scratch[band, 0]), &out[first, strip * widest, 0], n_columns * LENGTH,
             )

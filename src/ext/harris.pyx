@@ -9,6 +9,7 @@ from libc.stdint cimport uint8_t
 
 from common cimport band_start, float_out, uint8_out
 from filter_rows cimport blur_row
+from patches cimport Ellipse, vertex
 
 cdef enum:
     SLAB = 64
@@ -93,3 +94,19 @@ def mark_peaks(const float[:, ::1] plane, float floor, uint8_t[:, ::1] marks, in
     cdef Py_ssize_t y
     for y in prange(1, plane.shape[0] - 1, nogil=True, num_threads=n_threads, schedule="static"):
         mark_row(&plane[y - 1, 0], &plane[y, 0], &plane[y + 1, 0], plane.shape[1], floor, &marks[y, 0])
+
+
+def locate(
+    const float[:, ::1] plane, const Py_ssize_t[::1] peaks, double step, double sigma, double[:, ::1] circles
+):
+    """A circle of scale `sigma`, as an Ellipse, at the vertex of each peak. Pixels are `step` apart."""
+    cdef Py_ssize_t width = plane.shape[1], index
+    cdef const float* peak
+    with nogil:
+        for index in range(peaks.shape[0]):
+            peak = &plane[0, 0] + peaks[index]
+            (<Ellipse*>&circles[index, 0])[0] = Ellipse(
+                step * (peaks[index] // width + vertex((peak - width)[0], peak[0], peak[width])),
+                step * (peaks[index] % width + vertex((peak - 1)[0], peak[0], peak[1])),
+                sigma, sigma, 1, 0,
+            )

@@ -11,7 +11,7 @@ from common cimport float_out
 
 cdef enum:
     BLUR_REACH = 3
-    MOST_SAMPLES = 1376
+    MOST_SAMPLES = 848
 
 cdef struct ScaleSpace:
     const float* pixels  # every level, one after another
@@ -27,7 +27,7 @@ cdef struct Ellipse:
 
 cdef inline double vertex(double before, double middle, double after) noexcept nogil:
     """Where the parabola through three values peaks, in steps from the middle; far uphill if it never does."""
-    cdef double bend = 2 * middle - before - after
+    cdef double bend = (middle - before) + (middle - after)
     if bend > 0:
         return (after - before) / (2 * bend)
     return 1e9 if after > before else -1e9
@@ -39,7 +39,8 @@ cdef inline void resample(
 ) noexcept nogil:
     """Bilinear samples, clamped to the plane, about (row, column).
 
-    `grid` holds every sample's u, then every v; `steps` are the columns and rows of a step in u, then in v.
+    `grid` holds `count` values of u, a multiple of 8, then those of v. `steps` are the columns and rows of a
+    step in u, then in v.
     """
     cdef int32_t offsets[MOST_SAMPLES]
     cdef float rightwards[MOST_SAMPLES]
@@ -48,7 +49,7 @@ cdef inline void resample(
     cdef float below[2 * MOST_SAMPLES]
     # Coordinates count from a nearby corner, so that float32 is precise in an image of any size.
     cdef Py_ssize_t top = max(0, min(<Py_ssize_t>row, height - 1) - 1024)
-    cdef Py_ssize_t left = max(0, min(<Py_ssize_t>column, width - 1) - 1024), index
+    cdef Py_ssize_t left = max(0, min(<Py_ssize_t>column, width - 1) - 1024), block, index
     cdef float x0 = column - left, y0 = row - top, x, y, upper, lower
     cdef float last_x = min(width - 1 - left, 2048) - 1e-3, last_y = min(height - 1 - top, 2048) - 1e-3
     cdef float ux = steps[0], uy = steps[1], vx = steps[2], vy = steps[3]
@@ -61,10 +62,11 @@ cdef inline void resample(
         y = min(max(y0 + (uy * grid[index] + vy * grid[count + index]), <float>0), last_y)
         offsets[index] = <int32_t>y * stride + <int32_t>x
         rightwards[index], downwards[index] = x - <int32_t>x, y - <int32_t>y
-    for index in range(count):
-        corner = plane + one_by_one[index]
-        memcpy(above + 2 * index, corner, 2 * sizeof(float))
-        memcpy(below + 2 * index, corner + width, 2 * sizeof(float))
+    for block in range(count // 8):
+        for index in range(8):
+            corner = plane + one_by_one[8 * block + index]
+            memcpy(above + 16 * block + 2 * index, corner, 2 * sizeof(float))
+            memcpy(below + 16 * block + 2 * index, corner + width, 2 * sizeof(float))
     for index in range(count):
         upper = above[2 * index] + rightwards[index] * (above[2 * index + 1] - above[2 * index])
         lower = below[2 * index] + rightwards[index] * (below[2 * index + 1] - below[2 * index])
@@ -89,18 +91,17 @@ cdef inline void smooth(
 
 
 cdef inline void cut_patch(
-    const ScaleSpace* space, const Ellipse* region, double spacing, const float* grid, Py_ssize_t side,
-    float* patch,
+    const ScaleSpace* space, const Ellipse* region, double spacing, double variance,
+    const float* grid, Py_ssize_t side, float* patch,
 ) noexcept nogil:
-    """A patch with `spacing` scales between pixels and a blur that differences raise to √2 pixels.
+    """A patch with `spacing` scales between pixels and a blur of `variance` pixels squared.
 
-    `grid` is `side` x `side`. The patch is 2 * BLUR_REACH smaller, with rows still `side` apart.
+    `grid` is `side` x `side`, padded to whole vectors. The patch is 2 * BLUR_REACH smaller, with rows still `side` apart.
     """
     cdef float raw[MOST_SAMPLES]
     cdef float half_done[MOST_SAMPLES]
     cdef float steps[4]
     cdef double along = spacing * region.major, across = spacing * region.minor, scale, present
-    cdef double variance = 2 - 1.0 / 3
     cdef Py_ssize_t level = 0, count = side * (side - 2 * BLUR_REACH)
     cdef const Py_ssize_t* layout
     while level + 1 < space.n_levels and space.variances[level + 1] <= variance * across * across:
@@ -111,7 +112,7 @@ cdef inline void cut_patch(
     steps[2], steps[3] = -scale * across * region.sine, scale * across * region.cosine
     resample(
         space.pixels + layout[0], layout[1], layout[2], scale * region.row, scale * region.column,
-        steps, grid, side * side, raw,
+        steps, grid, (side * side + 7) & ~7, raw,
     )
     smooth(raw, side, variance - present / (across * across), count, half_done)
     smooth(half_done, 1, variance - present / (along * along), count - 2 * BLUR_REACH, patch)

@@ -5,6 +5,7 @@ weights are separable: `weights[cell, tap]` covers the 2b − 1 pixels about its
 """
 
 from libc.math cimport fabsf, sqrtf
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from common cimport float_out
@@ -13,6 +14,7 @@ cdef enum:
     BINS = 8
     CELLS = 4
     LENGTH = 128
+    RUN = 256
 
 
 cdef inline float turns(float x, float y) noexcept nogil:
@@ -30,35 +32,41 @@ cdef inline float turns(float x, float y) noexcept nogil:
     return 1 - angle if y < 0 else angle
 
 
-cdef inline void polar_gradients(
-    const float* row, Py_ssize_t stride, Py_ssize_t count, float n_bins, float_out sizes, float_out angles
+cdef inline void split_gradients(
+    const float* row, Py_ssize_t stride, Py_ssize_t count, float n_bins,
+    int32_t* lows, float_out lower, float_out upper,
 ) noexcept nogil:
-    """The central differences at `count` pixels from `row`, with angles in bins."""
+    """For the central differences at `count` pixels: the bin below, its share, and the next bin's share.
+
+    A direction just short of a whole turn may round to bin `n_bins`, which the caller wraps.
+    """
     cdef Py_ssize_t x
-    cdef float across, down
+    cdef float across, down, size, angle
     for x in range(count):
         across = row[x + 1] - row[x - 1]
         down = row[x + stride] - row[x - stride]
-        sizes[x] = sqrtf(across * across + down * down)
-        angles[x] = n_bins * turns(across, down)
+        size, angle = sqrtf(across * across + down * down), n_bins * turns(across, down)
+        lows[x] = <int32_t>angle
+        upper[x] = size * (angle - lows[x])
+        lower[x] = size - upper[x]
 
 
 cdef inline void bin_gradients(
-    const float* row, Py_ssize_t stride, Py_ssize_t count, float* scratch, float_out bins
+    const float* row, Py_ssize_t stride, Py_ssize_t count, float_out bins
 ) noexcept nogil:
-    """Split each gradient between its two nearest bins. `scratch` holds 2 * count."""
-    cdef float* sizes = scratch
-    cdef float* angles = scratch + count
-    cdef Py_ssize_t x
-    cdef int low
-    cdef float upper
-    polar_gradients(row, stride, count, BINS, sizes, angles)
+    """The 8 bins of each of `count` pixels."""
+    cdef int32_t lows[RUN]
+    cdef float lower[RUN]
+    cdef float upper[RUN]
+    cdef Py_ssize_t x, length
     memset(bins, 0, count * BINS * sizeof(float))
-    for x in range(count):
-        low = <int>angles[x]
-        upper = sizes[x] * (angles[x] - low)
-        bins[x * BINS + (low & 7)] = sizes[x] - upper
-        bins[x * BINS + ((low + 1) & 7)] = upper
+    while count > 0:
+        length = min(count, <Py_ssize_t>RUN)
+        split_gradients(row, stride, length, BINS, lows, lower, upper)
+        for x in range(length):
+            bins[x * BINS + (lows[x] & 7)] = lower[x]
+            bins[x * BINS + ((lows[x] + 1) & 7)] = upper[x]
+        row, bins, count = row + length, bins + length * BINS, count - length
 
 
 cdef inline void pool_down(
@@ -66,7 +74,7 @@ cdef inline void pool_down(
     const float* weights, Py_ssize_t cell, float_out pooled,
 ) noexcept nogil:
     """The four cell rows that start at row `first` of a ring of `n_rows` rows, each `length` floats."""
-    cdef Py_ssize_t n_taps = 2 * cell - 1, index, pair, x
+    cdef Py_ssize_t n_taps = 2 * cell - 1, index, row, pair, x
     cdef const float* taps
     cdef const float* upper
     cdef const float* lower
@@ -74,57 +82,77 @@ cdef inline void pool_down(
     cdef float above, below
     for index in range(CELLS):
         taps, out = weights + index * n_taps, pooled + index * length
-        upper, above = bins + (first + index * cell) % n_rows * length, taps[0]
+        row = (first + index * cell) % n_rows
+        upper, above = bins + row * length, taps[0]
         for x in range(length):
             out[x] = above * upper[x]
         for pair in range(1, cell):
-            upper = bins + (first + index * cell + 2 * pair - 1) % n_rows * length
-            lower = bins + (first + index * cell + 2 * pair) % n_rows * length
+            row = row + 1 if row + 1 < n_rows else 0
+            upper = bins + row * length
+            row = row + 1 if row + 1 < n_rows else 0
+            lower = bins + row * length
             above, below = taps[2 * pair - 1], taps[2 * pair]
             for x in range(length):
                 out[x] += above * upper[x] + below * lower[x]
 
 
-cdef inline float inverse_norm(const float* values) noexcept nogil:
-    cdef float sums[32]
-    cdef Py_ssize_t lane
-    cdef float total = 0
-    for lane in range(32):
-        sums[lane] = (values[lane] * values[lane] + values[lane + 32] * values[lane + 32]) + (
-            values[lane + 64] * values[lane + 64] + values[lane + 96] * values[lane + 96]
-        )
-    for lane in range(BINS):
-        sums[lane] = (sums[lane] + sums[lane + 8]) + (sums[lane + 16] + sums[lane + 24])
-    for lane in range(4):
-        total += sums[lane] + sums[lane + 4]
+cdef inline float inverse_norm(const float* sums) noexcept nogil:
+    """From eight partial sums of squares."""
+    cdef float total = ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
     # Below this, a standardised image's gradients are rounding errors, which must not become a descriptor.
     return 1 / sqrtf(total) if total > <float>1e-10 else 0
+
+
+cdef inline void pool_column(
+    const float* top, Py_ssize_t length, const float* taps, Py_ssize_t n_taps, float_out cells, float_out squares
+) noexcept nogil:
+    """One column of four cells, whose squares are added to `squares`."""
+    cdef const float* upper = top + length
+    cdef const float* lower = top + 2 * length
+    cdef const float* bottom = top + 3 * length
+    cdef Py_ssize_t lane, tap
+    cdef float a, b, c, d
+    for lane in range(BINS):  # the compiler vectorises this loop, if the one over taps is sure to run
+        a = b = c = d = 0
+        tap = 0
+        while True:
+            a += taps[tap] * top[tap * BINS + lane]
+            b += taps[tap] * upper[tap * BINS + lane]
+            c += taps[tap] * lower[tap * BINS + lane]
+            d += taps[tap] * bottom[tap * BINS + lane]
+            tap += 1
+            if tap == n_taps:
+                break
+        cells[lane], cells[32 + lane], cells[64 + lane], cells[96 + lane] = a, b, c, d
+        squares[lane] += (a * a + b * b) + (c * c + d * d)
 
 
 cdef inline void pool_across(
     const float* pooled, Py_ssize_t length, const float* weights, Py_ssize_t cell, float_out out
 ) noexcept nogil:
     """The descriptor whose cell rows start at `pooled`: unit length, capped at 0.2, unit length again."""
-    cdef Py_ssize_t n_taps = 2 * cell - 1, row, column, tap, index
-    cdef float sums[CELLS][BINS]
-    cdef const float* source
-    cdef float weight, gain
+    cdef Py_ssize_t n_taps = 2 * cell - 1, row, column, lane, index
+    cdef float values[LENGTH]
+    cdef float squares[BINS]
+    cdef float sums[CELLS]
+    cdef float gain
+    for lane in range(BINS):
+        squares[lane] = 0
     for column in range(CELLS):
+        pool_column(
+            pooled + column * cell * BINS, length, weights + column * n_taps, n_taps, values + column * BINS,
+            squares,
+        )
+    gain = inverse_norm(squares)
+    for lane in range(BINS):
         for row in range(CELLS):
-            for index in range(BINS):
-                sums[row][index] = 0
-        for tap in range(n_taps):
-            weight = weights[column * n_taps + tap]
-            source = pooled + (column * cell + tap) * BINS
+            sums[row] = 0
+        for column in range(CELLS):
             for row in range(CELLS):
-                for index in range(BINS):
-                    sums[row][index] += weight * source[row * length + index]
-        for row in range(CELLS):
-            for index in range(BINS):
-                out[(row * CELLS + column) * BINS + index] = sums[row][index]
-    gain = inverse_norm(out)
+                index = (row * CELLS + column) * BINS + lane
+                values[index] = min(gain * values[index], <float>0.2)
+                sums[row] += values[index] * values[index]
+        squares[lane] = (sums[0] + sums[1]) + (sums[2] + sums[3])
+    gain = inverse_norm(squares)
     for index in range(LENGTH):
-        out[index] = min(gain * out[index], <float>0.2)
-    gain = inverse_norm(out)
-    for index in range(LENGTH):
-        out[index] *= gain
+        out[index] = gain * values[index]

@@ -91,8 +91,9 @@ def test_descriptors_are_sift_of_the_normalised_patch():
     plane, regions = large_regions()
     errors = []
     for centre, frame, descriptor in regions:
-        patch = ndimage.gaussian_filter(reference.normalised_patch(plane, centre, frame, 4, 45), 3 * (5 / 3) ** 0.5)
-        errors.append(np.linalg.norm(reference.sift(patch[15:-15:3, 15:-15:3]) - descriptor))
+        patch = reference.normalised_patch(plane, centre, frame, 4, 46)
+        patch = ndimage.gaussian_filter(patch, 4 * np.sqrt(1 + 1 / 6))  # one scale, and the turn's interpolation
+        errors.append(np.linalg.norm(reference.sift(patch[16:-16:4, 16:-16:4]) - descriptor))
     assert np.median(errors) < 0.06  # unrelated descriptors are about 0.9 apart
     assert max(errors) < 0.2
 

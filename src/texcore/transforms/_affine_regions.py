@@ -1,7 +1,8 @@
 """Harris-affine regions and their SIFT descriptors."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -132,9 +133,12 @@ def _sigma(level: int) -> float:
     return float(_IMAGE_BLUR * 2 ** (level / 2))
 
 
-def _scale_space(plane: Floats) -> ScaleSpace:
-    """Levels up to an integration scale of an eighth of the shorter side, halved once their blur allows."""
-    height, width = plane.shape
+@lru_cache(maxsize=16)
+def _plan(height: int, width: int) -> tuple[int, Array, Doubles]:
+    """A scale space's pixel count, layout and variances.
+
+    Levels go up to an integration scale of an eighth of the shorter side, and halve once their blur allows.
+    """
     layout: list[tuple[int, int, int, int]] = []
     end = 0
     while _sigma(len(layout) + 1) <= min(height, width) / 8:
@@ -143,12 +147,16 @@ def _scale_space(plane: Floats) -> ScaleSpace:
         end += layout[-1][1] * layout[-1][2]
     # Bilinear sampling adds a variance of 1/6 of a level's own pixel, on average.
     variances = [_sigma(level) ** 2 + step**2 / 6 for level, (*_, step) in enumerate(layout)]
-    space = ScaleSpace(np.empty(end, np.float32), np.array(layout, np.intp), np.array(variances))
+    return end, np.array(layout, np.intp), np.array(variances)
+
+
+def _scale_space(plane: Floats) -> ScaleSpace:
+    size, layout, variances = _plan(*plane.shape)
+    space = ScaleSpace(np.empty(size, np.float32), layout, variances)
     space.level(0)[:] = plane
-    for level in range(1, len(layout)):
-        step = layout[level - 1][3]
-        thinning = layout[level][3] // step
-        space.level(level)[:] = blur(space.level(level - 1), _sigma(level - 1) / step)[::thinning, ::thinning]
+    for level, (step, next_step) in enumerate(pairwise(layout[:, 3].tolist())):
+        blurred, thinning = blur(space.level(level), _sigma(level) / step), next_step // step
+        space.level(level + 1)[:] = blurred[::thinning, ::thinning]
     return space
 
 
@@ -163,12 +171,7 @@ def _corners(space: ScaleSpace, level: int, threshold: float) -> Doubles:
     harris.mark_peaks(strength, threshold * (2 * step / _sigma(level)) ** 4, marks, n_threads)
     peaks = np.flatnonzero(marks.view(bool))
     circles = np.empty((len(peaks), 6))
-    for axis, index in enumerate(np.divmod(peaks, plane.shape[1])):
-        stride = plane.shape[1] if axis == 0 else 1
-        top = strength.take(peaks)
-        before, after = top - strength.take(peaks - stride), top - strength.take(peaks + stride)
-        circles[:, axis] = step * (index + (before - after) / (2 * (before + after)))  # a parabola's vertex
-    circles[:, 2:] = _sigma(level + 1), _sigma(level + 1), 1, 0
+    harris.locate(strength, peaks, step, _sigma(level + 1), circles)
     return circles
 
 
@@ -196,7 +199,7 @@ def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> AffineRegi
     descriptors = np.empty((len(ellipses), most, SIFT_LENGTH), np.float32)
     grids = _grid(affine_sift.PATCH_SIDE), _grid(affine_sift.TURNED_SIDE)
     weights = _direction_window(), cell_weights(affine_sift.CELL_SIDE)
-    n_threads = threads_for(6000 * len(ellipses))
+    n_threads = threads_for(4000 * len(ellipses))
     affine_sift.describe(*space, ellipses, upright, *grids, *weights, counts, bearings, descriptors, n_threads)
     owner, peak = np.nonzero(np.arange(most) < counts[:, None])
     frames = _frames(ellipses[owner], *bearings[owner, peak].T)
@@ -213,8 +216,9 @@ def _frames(ellipses: Doubles, along: Array, across: Array) -> Doubles:
 
 @cache
 def _grid(side: int) -> Floats:
-    """The columns, then the rows, of a square's pixels about its centre."""
-    return np.ascontiguousarray(np.indices((side, side))[::-1].reshape(2, -1) - side // 2, np.float32)
+    """The columns, then the rows, of a square's pixels about its centre, padded to a multiple of 8."""
+    offsets = np.indices((side, side))[::-1].reshape(2, -1) - (side - 1) / 2
+    return np.pad(offsets, [(0, 0), (0, -(side * side) % 8)]).astype(np.float32, order="C")
 
 
 def _round_gaussian(variance: float, radius: int) -> Doubles:
@@ -241,4 +245,4 @@ def _adaptation_weights() -> Floats:
 
 @cache
 def _direction_window() -> Floats:
-    return np.pad(_round_gaussian(3.5**2, 7), [(0, 0), (0, 1)]).astype(np.float32)
+    return _round_gaussian(2.6**2, 5).astype(np.float32)
