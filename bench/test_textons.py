@@ -7,7 +7,9 @@ from tests.reference import vlfeat
 from texcore import transforms
 
 FILTERS = transforms.mr8_filters()[:, ::-1, ::-1].astype(np.float32)
-DISCS = [(np.square(np.indices((2 * r + 1,) * 2) - r).sum(axis=0) <= r * r).astype(np.float32) for r in range(1, 9)]
+DISCS = [
+    (np.square(np.indices((2 * r + 1,) * 2) - r).sum(axis=0) <= r * r).astype(np.float32) for r in range(1, 9)
+]
 LOG_RADII = np.log(np.arange(1, 9)) - np.log(np.arange(1, 9)).mean()
 SLOPE = (LOG_RADII / (LOG_RADII @ LOG_RADII)).astype(np.float32)
 
@@ -38,7 +40,9 @@ def test_mr8(race, picture, shape):
     image = picture(shape)
     corner = image[:250, :250]
     np.testing.assert_allclose(transforms.mr8(corner), opencv_mr8(corner), atol=1e-5)
-    race("mr8_fractal, MR8 alone", shape, lambda: transforms.mr8(image), "OpenCV", lambda: opencv_mr8(image), 4)
+    race(
+        "mr8_fractal, MR8 alone", shape, lambda: transforms.mr8(image), "OpenCV", lambda: opencv_mr8(image), 4
+    )
 
 
 def test_mr8_fractal(race, picture, shape):
@@ -47,7 +51,9 @@ def test_mr8_fractal(race, picture, shape):
     def peer(image=image):
         densities = []
         for response in np.abs(opencv_mr8(image)[:, 17:-17, 17:-17]) + np.float32(1e-5):
-            slopes = sum(weight * np.log(filtered(response, disc)) for weight, disc in zip(SLOPE, DISCS, strict=True))
+            slopes = sum(
+                weight * np.log(filtered(response, disc)) for weight, disc in zip(SLOPE, DISCS, strict=True)
+            )
             densities.append(slopes[8:-8, 8:-8].ravel())
         return blas_histogram(np.array(densities).T, describe.learned["dictionary"])
 
@@ -61,7 +67,9 @@ def test_dense_sift_descriptors(race, picture, shape):
     def peer():
         return vlfeat.dense_sift(image, 4, 3, flat_window=True, keep=False)
 
-    race("dense_sift, descriptors", shape, lambda: transforms.dense_sift(image), "VLFeat, flat window", peer, 2)
+    race(
+        "dense_sift, descriptors", shape, lambda: transforms.dense_sift(image), "VLFeat, flat window", peer, 2
+    )
 
 
 def test_dense_sift(race, picture, shape):

@@ -10,6 +10,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t, uint8_t
 
 from patches cimport BLUR_REACH, Ellipse, ScaleSpace, cut_patch, vertex
+from sift_cells cimport add_lanes
 
 cdef enum:
     SIDE = 19  # samples of a patch; blurring leaves 13, and differences 11
@@ -36,9 +37,7 @@ cdef inline void three_dots(
             third += shared[8 * block + lane] * others[2 * count + 8 * block + lane]
         sums[0][lane], sums[1][lane], sums[2][lane] = first, second, third
     for row in range(3):
-        totals[row] = ((sums[row][0] + sums[row][4]) + (sums[row][2] + sums[row][6])) + (
-            (sums[row][1] + sums[row][5]) + (sums[row][3] + sums[row][7])
-        )
+        totals[row] = add_lanes(sums[row])
 
 
 cdef inline void second_moments(const float* patch, const float* window, double* moment) noexcept nogil:

@@ -34,7 +34,8 @@ cdef inline void count_directions(const float* corner, const float* window, floa
     cdef Py_ssize_t y, x, index
     memset(votes, 0, sizeof(votes))
     for y in range(VOTING):
-        split_gradients(corner + y * WIDE, WIDE, 16, DIRECTIONS, lows + 16 * y, lower + 16 * y, upper + 16 * y)
+        index = 16 * y
+        split_gradients(corner + y * WIDE, WIDE, 16, DIRECTIONS, lows + index, lower + index, upper + index)
     for y in range(VOTING):
         for x in range(VOTING):
             index = 16 * y + x

@@ -105,7 +105,9 @@ def label(
                 )
 
 
-def move(const float[:, ::1] points, const int32_t[::1] before, const int32_t[::1] after, double[:, ::1] sums):
+def move(
+    const float[:, ::1] points, const int32_t[::1] before, const int32_t[::1] after, double[:, ::1] sums
+):
     """Carry each point whose label changed between the rows of `sums`, and count them. −1 is no label."""
     cdef Py_ssize_t index, axis, moved = 0
     with nogil:

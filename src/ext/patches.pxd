@@ -26,7 +26,7 @@ cdef struct Ellipse:
 
 
 cdef inline double vertex(double before, double middle, double after) noexcept nogil:
-    """Where the parabola through three values peaks, in steps from the middle; far uphill if it never does."""
+    """Where the parabola through three values peaks, in steps from the middle; far uphill if nowhere."""
     cdef double bend = (middle - before) + (middle - after)
     if bend > 0:
         return (after - before) / (2 * bend)
@@ -96,7 +96,8 @@ cdef inline void cut_patch(
 ) noexcept nogil:
     """A patch with `spacing` scales between pixels and a blur of `variance` pixels squared.
 
-    `grid` is `side` x `side`, padded to whole vectors. The patch is 2 * BLUR_REACH smaller, with rows still `side` apart.
+    `grid` is `side` x `side`, padded to whole vectors. The patch is 2 * BLUR_REACH smaller, with rows
+    still `side` apart.
     """
     cdef float raw[MOST_SAMPLES]
     cdef float half_done[MOST_SAMPLES]

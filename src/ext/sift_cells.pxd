@@ -96,15 +96,20 @@ cdef inline void pool_down(
                 out[x] += above * upper[x] + below * lower[x]
 
 
+cdef inline float add_lanes(const float* sums) noexcept nogil:
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+
+
 cdef inline float inverse_norm(const float* sums) noexcept nogil:
     """From eight partial sums of squares."""
-    cdef float total = ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+    cdef float total = add_lanes(sums)
     # Below this, a standardised image's gradients are rounding errors, which must not become a descriptor.
     return 1 / sqrtf(total) if total > <float>1e-10 else 0
 
 
 cdef inline void pool_column(
-    const float* top, Py_ssize_t length, const float* taps, Py_ssize_t n_taps, float_out cells, float_out squares
+    const float* top, Py_ssize_t length, const float* taps, Py_ssize_t n_taps,
+    float_out cells, float_out squares,
 ) noexcept nogil:
     """One column of four cells, whose squares are added to `squares`."""
     cdef const float* upper = top + length

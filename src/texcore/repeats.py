@@ -9,6 +9,7 @@ from texcore._core.arrays import Doubles
 from texcore.batch import Source
 from texcore.descriptor import Descriptor
 from texcore.features._dictionary import MAX_SEEDS
+from texcore.scale_search import ScaleSearch
 
 
 def seeded_features(
@@ -23,15 +24,18 @@ def seeded_features(
 
     A catalogue entry with a `seed` option takes several at once, and then returns each seed's features one
     after another, so every image is described once. Without that option, or with a dictionary already
-    given, all seeds give the same rows. `progress(n)` hears of n more of `images`. `descriptor` is not changed.
+    given, all seeds give the same rows. `progress(n)` hears of n more of `images`. `descriptor` stays as
+    it was.
     """
     if not 1 <= len(seeds) <= MAX_SEEDS:
         raise ValueError(f"seeds has {len(seeds)} values; give 1 to {MAX_SEEDS}")
-    entry, settings = descriptor.entry, dict(descriptor.options)
-    varies = entry is not None and "seed" in entry.defaults and settings.get("dictionary") is None
-    if varies:
-        settings["seed"] = tuple(seeds)
-    fresh = Descriptor(descriptor.name if entry else descriptor.function, **settings)
+    settings = descriptor.settings
+    varies = descriptor.entry is not None and "seed" in settings and settings.get("dictionary") is None
+    fresh = descriptor.with_options(seed=tuple(seeds)) if varies else descriptor.with_options()
     rows = fresh.fit_features(train_images, train_labels).extract(images, progress=progress)
-    parts = np.hsplit(rows, len(seeds)) if varies else [rows] * len(seeds)
-    return [part.copy() for part in parts]
+    if not varies:
+        return [rows.copy() for _ in seeds]
+    n_rungs = ScaleSearch(fresh.scale_search, fresh.distance).n_rungs if fresh.scale_search else 1
+    by_rung = rows.reshape(len(rows), n_rungs, rows.shape[1] // n_rungs)
+    length = rows.shape[1] // len(seeds)
+    return [part.copy().reshape(len(rows), length) for part in np.split(by_rung, len(seeds), axis=2)]

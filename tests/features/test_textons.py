@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import texcore
 from tests.fitted import fitted
-from tests.images import PHOTOGRAPHS, texture
+from tests.images import PHOTOGRAPHS, disc, texture
 from tests.reference import textons as reference
 from tests.reference.fractal import density
 from texcore import Descriptor, features, transforms
@@ -19,7 +19,9 @@ IMAGES = [texture((96, 96), name) for name in PHOTOGRAPHS]
 
 
 def shares(descriptors, dictionary):
-    return np.bincount(cdist(descriptors, dictionary).argmin(axis=1), minlength=len(dictionary)) / len(descriptors)
+    return np.bincount(cdist(descriptors, dictionary).argmin(axis=1), minlength=len(dictionary)) / len(
+        descriptors
+    )
 
 
 def learned(name, images=IMAGES, labels=PHOTOGRAPHS, **settings):
@@ -117,7 +119,9 @@ def test_no_regions_give_zeros_and_a_warning():
 
 def test_each_class_gives_its_own_textons_in_sorted_order():
     alone = [learned("dense_sift", [image], ["only"], textons=4) for image in IMAGES]
-    assert_array_equal(learned("dense_sift", labels=["c", "a", "b"], textons=4), np.vstack(alone[1:] + alone[:1]))
+    assert_array_equal(
+        learned("dense_sift", labels=["c", "a", "b"], textons=4), np.vstack(alone[1:] + alone[:1])
+    )
 
 
 @pytest.mark.parametrize(("n_classes", "length"), [(1, 100), (3, 102), (12, 120)])
@@ -142,6 +146,18 @@ def test_a_class_without_regions_gives_no_textons():
     assert learned("affine_regions", [IMAGES[0], flat], [0, 1], textons=5).shape == (5, 128)
     with pytest.raises(ValueError, match="no regions"):
         learned("affine_regions", [flat], [0])
+
+
+def test_a_bad_training_image_is_named():
+    with pytest.raises(ValueError, match=r"images\[2\]: image is 30x30, too small"):
+        learned("mr8_fractal", [*IMAGES[:2], texture((30, 30))])
+
+
+def test_fitting_honours_masks():
+    mask = disc((96, 96))
+    images = IMAGES[0], np.where(mask, IMAGES[0], 0)
+    first, second = (Descriptor("dense_sift").fit([image], masks=mask).learned for image in images)
+    assert_array_equal(first["dictionary"], second["dictionary"])
 
 
 def test_the_training_sample_is_uniform():

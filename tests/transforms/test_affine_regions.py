@@ -53,7 +53,9 @@ def large_regions():
 def test_cornerness_matches_the_definition(shape):
     plane, taps = (texture(shape) / 255).astype(np.float32), gaussian_taps(1.5)
     found, marks = np.empty_like(plane), np.zeros(shape, np.uint8)
-    harris.cornerness(plane, taps, np.empty((2, harris.scratch_length(shape[1], len(taps) - 1)), np.float32), found)
+    harris.cornerness(
+        plane, taps, np.empty((2, harris.scratch_length(shape[1], len(taps) - 1)), np.float32), found
+    )
     expected = reference.cornerness(plane.astype(float), 1.5)
     assert_allclose(found, expected, atol=1e-5 * expected.max())
     harris.mark_peaks(found, 1e-5, marks, 2)
@@ -82,7 +84,9 @@ def test_regions_are_isotropic_laplacian_peaks_in_their_own_frame():
         a, b, c = (part[32, 32] for part in reference.second_moments(patch, 4 / np.sqrt(2), 4))
         low, high = np.linalg.eigvalsh([[a, b], [b, c]])
         isotropies.append(np.sqrt(low / high))
-        peaks.append(sigmas[np.argmax([abs(s**2 * ndimage.gaussian_laplace(patch, s)[32, 32]) for s in sigmas])])
+        peaks.append(
+            sigmas[np.argmax([abs(s**2 * ndimage.gaussian_laplace(patch, s)[32, 32]) for s in sigmas])]
+        )
     assert np.median(isotropies) > 0.93
     assert np.mean(np.abs(np.log2(np.array(peaks) / 4)) < 0.3) > 0.8
 
@@ -92,7 +96,9 @@ def test_descriptors_are_sift_of_the_normalised_patch():
     errors = []
     for centre, frame, descriptor in regions:
         patch = reference.normalised_patch(plane, centre, frame, 4, 46)
-        patch = ndimage.gaussian_filter(patch, 4 * np.sqrt(1 + 1 / 6))  # one scale, and the turn's interpolation
+        patch = ndimage.gaussian_filter(
+            patch, 4 * np.sqrt(1 + 1 / 6)
+        )  # one scale, and the turn's interpolation
         errors.append(np.linalg.norm(reference.sift(patch[16:-16:4, 16:-16:4]) - descriptor))
     assert np.median(errors) < 0.06  # unrelated descriptors are about 0.9 apart
     assert max(errors) < 0.2
@@ -182,7 +188,9 @@ def test_regions_lie_inside_the_image_and_the_mask():
         assert len(centres) > 200
         assert min(rows.min(), columns.min()) >= 0
         assert allowed[rows, columns].all()
-    assert_array_equal(affine_regions(np.where(mask, image, noise(mask.shape)), mask=mask).descriptors, descriptors)
+    assert_array_equal(
+        affine_regions(np.where(mask, image, noise(mask.shape)), mask=mask).descriptors, descriptors
+    )
 
 
 def test_a_higher_threshold_keeps_fewer():

@@ -11,7 +11,14 @@ from texcore.transforms import dense_sift, dense_sift_blocks
 
 @pytest.mark.parametrize(
     ("shape", "step", "cell"),
-    [((16, 16), 1, 3), ((19, 230), 1, 3), ((50, 421), 4, 3), ((45, 60), 3, 4), ((30, 30), 7, 1), ((300, 460), 200, 8)],
+    [
+        ((16, 16), 1, 3),
+        ((19, 230), 1, 3),
+        ((50, 421), 4, 3),
+        ((45, 60), 3, 4),
+        ((30, 30), 7, 1),
+        ((300, 460), 200, 8),
+    ],
 )
 def test_matches_the_definition(shape, step, cell):
     image, side = texture(shape), 5 * cell + 1
@@ -30,7 +37,9 @@ def test_agrees_with_vlfeat_as_far_as_its_approximate_arctangent_allows(cell):
     assert errors.mean() < 0.001
 
 
-@pytest.mark.parametrize(("degrees", "bins"), [(0, [0]), (90, [2]), (225, [5]), (22.5, [0, 1]), (337.5, [0, 7])])
+@pytest.mark.parametrize(
+    ("degrees", "bins"), [(0, [0]), (90, [2]), (225, [5]), (22.5, [0, 1]), (337.5, [0, 7])]
+)
 def test_a_ramp_fills_the_bins_of_its_direction(degrees, bins):
     rows, columns = np.indices((16, 16))
     ramp = rows * np.sin(np.radians(degrees)) + columns * np.cos(np.radians(degrees))
@@ -65,7 +74,7 @@ def test_a_mask_keeps_the_whole_windows():
 def test_blocks_join_into_the_whole(shape):
     image = noise(shape)
     blocks = list(dense_sift_blocks(image, step=1))
-    assert 1 < len(blocks)
+    assert len(blocks) > 1
     assert max(block.descriptors.nbytes for block in blocks) <= 2**23
     for whole, parts in zip(dense_sift(image, step=1), zip(*blocks, strict=True), strict=True):
         assert np.array_equal(np.concatenate(parts), whole)

@@ -7,7 +7,9 @@ from texcore.transforms._kmeans import grouped, kmeans, nearest
 
 
 @pytest.mark.parametrize("layout", ["C", "F"])
-@pytest.mark.parametrize(("n_points", "count", "length"), [(1, 1, 1), (17, 5, 8), (300, 13, 128), (64, 101, 3)])
+@pytest.mark.parametrize(
+    ("n_points", "count", "length"), [(1, 1, 1), (17, 5, 8), (300, 13, 128), (64, 101, 3)]
+)
 def test_nearest_matches_scipy(n_points, count, length, layout):
     generator = np.random.default_rng(0)
     points = np.asarray(generator.normal(size=(n_points, length)), np.float32, order=layout)
@@ -35,7 +37,9 @@ def test_fewer_distinct_points_than_centres():
 def test_is_as_tight_as_scikit_learn():
     cluster = pytest.importorskip("sklearn.cluster")
     points = np.random.default_rng(0).gamma(2, size=(3000, 8)).astype(np.float32)
-    ours = [cdist(points, centres, "sqeuclidean").min(axis=1).sum() for centres in kmeans(points, 10, (0, 1, 2))]
+    ours = [
+        cdist(points, centres, "sqeuclidean").min(axis=1).sum() for centres in kmeans(points, 10, (0, 1, 2))
+    ]
     theirs = [cluster.KMeans(10, n_init=1, random_state=seed).fit(points).inertia_ for seed in range(3)]
     assert len(set(ours)) == 3
     assert np.mean(ours) < 1.02 * np.mean(theirs)

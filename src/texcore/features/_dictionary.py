@@ -1,6 +1,8 @@
 """Texton dictionaries: learning them from local descriptors, and counting their use."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
+from texcore._core.parallel import in_order
 from texcore.transforms._kmeans import grouped, kmeans, nearest
 
 Seeds: TypeAlias = int | Sequence[int]
@@ -41,11 +44,11 @@ def checked_dictionaries(
         )
     if not -_MOST_VALUE <= given.min() <= given.max() <= _MOST_VALUE:
         raise ValueError(f"dictionary has values that are not finite or exceed {_MOST_VALUE:g}; fit it again")
-    return np.require(given.reshape(-1, *given.shape[-2:]), np.float32, "CA")
+    return np.require(given.reshape(-1, *given.shape[-2:]), np.float32, ["C", "A"])
 
 
 def texton_histograms(blocks: Iterable[Floats], dictionaries: Floats) -> Doubles:
-    """The share of descriptors nearest to each texton, for each dictionary in turn. Zeros if there are none."""
+    """The share of descriptors nearest to each texton, for each dictionary in turn; zeros for none."""
     groups, counts = grouped(dictionaries), np.zeros(dictionaries.shape[:2])
     size = max(16, min(_MOST_WORK // dictionaries.size, _MOST_LABELS // len(dictionaries)))
     for block in blocks:
@@ -65,9 +68,12 @@ def texton_names(name: str, settings: Mapping[str, Any], channels: int) -> list[
 
 
 def learn_dictionary(
-    describe: Callable[..., Iterator[Floats]], images: Sequence[Array], labels: Array, settings: Mapping[str, Any]
+    describe: Callable[..., Iterator[Floats]],
+    images: Sequence[Array],
+    labels: Array,
+    settings: Mapping[str, Any],
 ) -> dict[str, Array]:
-    """Run k-means on each class's descriptors, one class at a time, and join the centres in class order.
+    """Run k-means on each class's descriptors, a class to a thread, and join the centres in class order.
 
     `describe(image, **options)` gives an image's local descriptors in blocks. Several seeds give a stack of
     dictionaries, each the same as that seed gives alone. A dictionary among the settings is kept as it is.
@@ -77,17 +83,16 @@ def learn_dictionary(
     textons, seeds = _checked_training(own.pop("textons"), seed)
     if dictionary is not None:
         return {"dictionary": np.asarray(dictionary)}
-    if labels.shape != (len(images),) or not len(images):
-        raise ValueError(f"labels has shape {labels.shape} for {len(images)} images; give one for each image")
     classes, members = np.unique(labels, return_inverse=True)
-    textons = textons or max(10, -(-100 // len(classes)))
-    centres = []
-    for index in range(len(classes)):
-        chosen = np.flatnonzero(members == index).tolist()
-        blocks = (block for member in chosen for block in describe(images[member], **own))
-        sample = _sample(blocks, min(_SAMPLES_PER_TEXTON * textons, _MOST_SAMPLES))
-        if len(sample):
-            centres.append(kmeans(sample, min(textons, len(sample)), seeds))
+    count = textons or max(10, -(-100 // len(classes)))
+
+    def class_centres(index: int) -> Floats | None:
+        blocks = _pooled(partial(describe, **own), images, np.flatnonzero(members == index).tolist())
+        sample = _sample(blocks, min(_SAMPLES_PER_TEXTON * count, _MOST_SAMPLES))
+        return kmeans(sample, min(count, len(sample)), seeds) if len(sample) else None
+
+    found = chain.from_iterable(in_order(class_centres, range(len(classes)), len(classes)))
+    centres = [stack for stack in found if stack is not None]
     if not centres:
         raise ValueError("the training images have no regions to learn textons from; use textured images")
     stack = np.concatenate(centres, axis=1)
@@ -100,8 +105,21 @@ def _checked_training(textons: int | None, seed: Seeds) -> tuple[int | None, tup
     return count, tuple(options.integer("seed", one, 0, 2**64 - 1) for one in seeds)
 
 
+def _pooled(
+    describe: Callable[[Array], Iterator[Floats]], images: Sequence[Array], positions: list[int]
+) -> Iterator[Floats]:
+    """The blocks of these images in turn. A complaint names the image."""
+    for position in positions:
+        image = images[position]
+        try:
+            yield from describe(image)
+        except (ValueError, TypeError) as error:
+            name = getattr(images, "names", [""] * len(images))[position] or f"images[{position}]"
+            raise type(error)(f"{name}: {error}") from error
+
+
 def _sample(blocks: Iterable[Floats], size: int) -> Floats:
-    """A uniform sample of a stream's rows, by a reservoir that holds `size` rows whatever the stream's length.
+    """A uniform sample of a stream's rows, by a reservoir of `size` rows however long the stream is.
 
     The draw is the same for every seed, so that descriptors are computed once for all of them.
     """

@@ -112,7 +112,9 @@ def mr8_densities(image: ArrayLike, mask: ArrayLike | None = None) -> Iterator[F
     picture.require_side(side, "mr8_fractal")
     whole = None if picture.mask is None else whole_windows(picture.mask, side)
     if whole is not None and not whole.any():
-        raise ValueError(f"mask= is too small for mr8_fractal: it holds no whole {side}x{side} square; widen it")
+        raise ValueError(
+            f"mask= is too small for mr8_fractal: it holds no whole {side}x{side} square; widen it"
+        )
     unused = _MARGIN - RADIUS
     responses = mr8_responses(picture.standardised())[:, unused:-unused, unused:-unused]
     for top in range(0, responses.shape[1] - 2 * RADIUS, _BAND_ROWS):
@@ -135,4 +137,6 @@ def grid_descriptors(
 def region_descriptors(
     image: ArrayLike, mask: ArrayLike | None = None, *, threshold: float, upright: bool
 ) -> Iterator[Floats]:
-    return (block.descriptors for block in described_regions(admit(image, mask, grey=True), threshold, upright))
+    return (
+        block.descriptors for block in described_regions(admit(image, mask, grey=True), threshold, upright)
+    )

@@ -79,15 +79,17 @@ def affine_regions(
     >>> rows, columns = np.ogrid[-40:41, -40:41]
     >>> regions = affine_regions(np.exp(-(rows**2 + columns**2) / 32), upright=True)  # a blob of deviation 4
     >>> middle = np.abs(regions.centres - 40).sum(axis=1).argmin()
-    >>> regions.centres[middle].round().tolist(), np.linalg.norm(regions.frames[middle], axis=0).round().tolist()
-    ([40.0, 40.0], [12.0, 12.0])
+    >>> regions.centres[middle].round(), np.linalg.norm(regions.frames[middle], axis=0).round()
+    (array([40., 40.]), array([12., 12.]))
     """
     picture = admit(image, mask, grey=True, crop=False)
     parts = zip(*described_regions(picture, threshold, upright), strict=True)
     return AffineRegions(*map(np.concatenate, parts))
 
 
-def harris_affine(image: ArrayLike, *, threshold: float = THRESHOLD, mask: ArrayLike | None = None) -> Ellipses:
+def harris_affine(
+    image: ArrayLike, *, threshold: float = THRESHOLD, mask: ArrayLike | None = None
+) -> Ellipses:
     """The regions of `affine_regions`, once each and without their descriptors.
 
     >>> harris_affine(np.zeros((32, 32))).frames.shape
@@ -117,7 +119,9 @@ def _detect(picture: Picture, threshold: float) -> tuple[ScaleSpace, Doubles]:
     tables = _grid(affine.PATCH_SIDE), _adaptation_weights()
     for first in range(0, len(ellipses), _ADAPTED_PER_CALL):
         some = slice(first, first + _ADAPTED_PER_CALL)
-        affine.adapt(*space, *tables, ellipses[some], converged[some], threads_for(6000 * len(converged[some])))
+        affine.adapt(
+            *space, *tables, ellipses[some], converged[some], threads_for(6000 * len(converged[some]))
+        )
     ellipses, seed_areas = ellipses[converged.view(bool)], seed_areas[converged.view(bool)]
     keep = _inside(ellipses, picture.shape, picture.mask)
     if keep.any():
@@ -200,7 +204,9 @@ def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> AffineRegi
     grids = _grid(affine_sift.PATCH_SIDE), _grid(affine_sift.TURNED_SIDE)
     weights = _direction_window(), cell_weights(affine_sift.CELL_SIDE)
     n_threads = threads_for(4000 * len(ellipses))
-    affine_sift.describe(*space, ellipses, upright, *grids, *weights, counts, bearings, descriptors, n_threads)
+    affine_sift.describe(
+        *space, ellipses, upright, *grids, *weights, counts, bearings, descriptors, n_threads
+    )
     owner, peak = np.nonzero(np.arange(most) < counts[:, None])
     frames = _frames(ellipses[owner], *bearings[owner, peak].T)
     return AffineRegions(ellipses[owner, :2], frames, descriptors[owner, peak])
@@ -229,7 +235,7 @@ def _round_gaussian(variance: float, radius: int) -> Doubles:
 
 @cache
 def _adaptation_weights() -> Floats:
-    """Normalised Laplacians at three scales a factor exp(0.15) apart, then μ's window, laid out as patches."""
+    """Normalised Laplacians at three scales exp(0.15) apart, then μ's window, laid out as patches."""
     weights = np.zeros((4, 14, affine.PATCH_SIDE))
     squares = np.square(np.indices((13, 13)) - 6).sum(axis=0)
     for index, variance in enumerate(4 * np.exp([-0.3, 0, 0.3])):

@@ -59,7 +59,9 @@ def mr8_filters() -> Doubles:
     elongated = np.exp(-(along**2 + across**2) / 2)
     squares = (x**2 + y**2)[None] / 100
     gaussian = np.exp(-squares / 2)
-    filters = np.concatenate([-across * elongated, (across**2 - 1) * elongated, gaussian, (squares - 2) * gaussian])
+    filters = np.concatenate(
+        [-across * elongated, (across**2 - 1) * elongated, gaussian, (squares - 2) * gaussian]
+    )
     filters -= filters.mean(axis=(1, 2), keepdims=True)
     filters[36] = gaussian
     return np.asarray(filters / np.abs(filters).sum(axis=(1, 2), keepdims=True))
