@@ -9,7 +9,7 @@ writes its own row of sums.
 from cython.parallel cimport prange
 from libc.math cimport fabsf, sqrtf
 from libc.stdint cimport int16_t, int32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from common cimport band_start, float_out, mirror
 
@@ -24,7 +24,10 @@ cdef enum:
     ENVELOPES = 12
     FIELDS = 8
     BLOCK = 4  # products summed together, to share loads
-    LAG_REACH = 2 * BORDER  # zeros between two rows, so that no lag wraps round
+    POOLINGS = 3
+    ENERGIES = 5
+    SHAPE_PAIRS = SHAPES * (SHAPES + 1) // 2
+    ENVELOPE_PAIRS = ENVELOPES * (ENVELOPES + 1) // 2
 
 BAND_PIXELS = BAND
 FIXED_POINT_UNIT = UNIT
@@ -65,14 +68,13 @@ cdef inline Py_ssize_t whole_lanes(Py_ssize_t n) noexcept nogil:
 
 
 cdef inline void to_fixed_point(
-    const float* values, const float* weights, Py_ssize_t n, int16_t* out
+    const float* values, const float* gains, bint clip, Py_ssize_t n, int16_t* out
 ) noexcept nogil:
-    cdef int32_t rounded
+    cdef int32_t shifted  # made positive, since conversion cuts towards zero
     cdef Py_ssize_t x
     for x in range(n):
-        # Shifted to be positive, since conversion cuts towards zero.
-        rounded = <int32_t>(values[x] * weights[x] * <float>UNIT + <float>(LIMIT + 0.5))
-        out[x] = <int16_t>(min(max(rounded, 0), 2 * LIMIT) - LIMIT)
+        shifted = <int32_t>(values[x] * gains[x] + <float>(LIMIT + 0.5))
+        out[x] = <int16_t>((min(max(shifted, 0), 2 * LIMIT) if clip else shifted) - LIMIT)
 
 
 cdef inline void add_products(
@@ -92,22 +94,26 @@ cdef inline void add_products(
     sums[3] += s3
 
 
-cdef void add_pairs(
-    const float* channels, const float* weights, int count, Py_ssize_t n, double* table
+cdef inline void add_pairs(
+    const float* channels, const float* gains, bint clip, int count, Py_ssize_t n, double* table
 ) noexcept nogil:
-    """Add the products of weighted channels to the upper triangle of a table with rows of `count` + BLOCK."""
+    """Add the products of channels times `gains` to the upper triangle of a table `count` + BLOCK wide."""
     cdef int16_t fixed[(SHAPES + BLOCK) * CHUNK]
     cdef int i, j
     memset(fixed + count * CHUNK, 0, BLOCK * CHUNK * sizeof(int16_t))
     for i in range(count):
-        to_fixed_point(channels + i * CHUNK, weights, n, fixed + i * CHUNK)
-        if n % LANES:
+        to_fixed_point(channels + i * CHUNK, gains, clip, n, fixed + i * CHUNK)
+        if n < CHUNK:
             memset(fixed + i * CHUNK + n, 0, (whole_lanes(n) - n) * sizeof(int16_t))
     for i in range(count):
         j = i
         while j < count:
-            add_products(fixed + i * CHUNK, fixed + j * CHUNK, CHUNK, n, table + i * (count + BLOCK) + j)
+            if n == CHUNK:  # a constant length unrolls
+                add_products(fixed + i * CHUNK, fixed + j * CHUNK, CHUNK, CHUNK, table + j)
+            else:
+                add_products(fixed + i * CHUNK, fixed + j * CHUNK, CHUNK, n, table + j)
             j += BLOCK
+        table += count + BLOCK
 
 
 cdef void store_pairs(const double* table, int count, double* sums) noexcept nogil:
@@ -116,47 +122,6 @@ cdef void store_pairs(const double* table, int count, double* sums) noexcept nog
         for j in range(i, count):
             sums[0] = table[i * (count + BLOCK) + j]
             sums += 1
-
-
-def resample_rows(
-    const float[:, ::1] plane, const int[:, ::1] rows, const float[:, ::1] taps, float[:, ::1] out,
-    int n_threads,
-):
-    """out[y] = sum of taps[y, k] * plane[rows[y, k]]. The number of taps is a multiple of 4."""
-    cdef Py_ssize_t y
-    for y in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        mix_rows(&plane[0, 0], plane.shape[1], &rows[y, 0], &taps[y, 0], taps.shape[1], &out[y, 0])
-
-
-cdef void mix_rows(
-    const float* plane, Py_ssize_t width, const int* rows, const float* taps, Py_ssize_t n_taps, float_out out
-) noexcept nogil:
-    cdef const float *a
-    cdef const float *b
-    cdef const float *c
-    cdef const float *d
-    cdef Py_ssize_t k, x
-    memset(out, 0, width * sizeof(float))
-    for k in range(0, n_taps, 4):
-        a, b = plane + rows[k] * width, plane + rows[k + 1] * width
-        c, d = plane + rows[k + 2] * width, plane + rows[k + 3] * width
-        for x in range(width):
-            out[x] += (taps[k] * a[x] + taps[k + 1] * b[x]) + (taps[k + 2] * c[x] + taps[k + 3] * d[x])
-
-
-def multiply(const float[:, ::1] rows, const float[:, ::1] matrix, float[:, ::1] out):
-    """out = rows @ matrix, summed in a fixed order."""
-    cdef Py_ssize_t i, k, x
-    cdef const float* line
-    cdef float* sums
-    cdef float value
-    with nogil:
-        memset(&out[0, 0], 0, out.shape[0] * out.shape[1] * sizeof(float))
-        for k in range(matrix.shape[0]):
-            for i in range(rows.shape[0]):
-                line, sums, value = &matrix[k, 0], &out[i, 0], rows[i, k]
-                for x in range(matrix.shape[1]):
-                    sums[x] += value * line[x]
 
 
 cdef inline void binomial(const float** taps, float_out out, Py_ssize_t width) noexcept nogil:
@@ -178,45 +143,18 @@ cdef void smooth_row(
     for k in range(7):
         taps[k] = plane + mirror(y + (k - 3) * gap, height) * width
     binomial(taps, row, width)
-    for k in range(3 * gap):
-        row[-1 - k] = row[mirror(-1 - k, width)]
-        row[width + k] = row[mirror(width + k, width)]
+    for k in range(3 * gap):  # a rung is always wider than this
+        row[-1 - k] = row[k]
+        row[width + k] = row[width - 1 - k]
     for k in range(7):
         taps[k] = padded + k * gap
     binomial(taps, out, width)
-
-
-def smooth_levels(float[:, :, ::1] levels, float[:, ::1] scratch):
-    """Fill levels 1 to 3: each is the last under a 7-tap binomial whose taps lie 1, 2 and 4 apart.
-
-    `scratch` has a row of width + 24 for each thread.
-    """
-    cdef Py_ssize_t height = levels.shape[1], width = levels.shape[2], level, band, y
-    cdef int n_bands = scratch.shape[0]
-    for level in range(3):
-        for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-            for y in range(band_start(band, n_bands, height), band_start(band + 1, n_bands, height)):
-                smooth_row(
-                    &levels[level, 0, 0], height, width, y, 1 << level, &scratch[band, 0],
-                    &levels[level + 1, y, 0],
-                )
 
 
 cdef struct Rung:
     const float* level[4]
     const float* keep
     Py_ssize_t width, first, end
-
-
-cdef Rung rung_of(const float[:, :, ::1] levels, const float[:, ::1] keep):
-    cdef Rung rung
-    cdef int k
-    for k in range(4):
-        rung.level[k] = &levels[k, 0, 0]
-    rung.keep, rung.width = &keep[0, 0], keep.shape[1]
-    rung.first = BORDER * (rung.width + 1)
-    rung.end = keep.shape[0] * rung.width - rung.first
-    return rung
 
 
 cdef inline void add_jet_energies(
@@ -228,6 +166,7 @@ cdef inline void add_jet_energies(
 
 
 cdef void energy_band(Rung* rung, Py_ssize_t start, double* sums) noexcept nogil:
+    """The pixel count, three jet energies, and the squares of level 0 less levels 3 and 1."""
     cdef float terms[6][CHUNK]
     cdef Py_ssize_t end = min(start + BAND, rung.end), n, x, k
     cdef const float* keep
@@ -251,20 +190,16 @@ cdef void energy_band(Rung* rung, Py_ssize_t start, double* sums) noexcept nogil
             sums[k] += terms[k][x]
 
 
-def energies(const float[:, :, ::1] levels, const float[:, ::1] keep, double[:, ::1] sums, int n_threads):
-    """For each band: the pixel count, three jet energies, and the squares of level 0 less levels 3 and 1."""
-    cdef Rung rung = rung_of(levels, keep)
-    cdef Py_ssize_t band
-    for band in prange(sums.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        energy_band(&rung, rung.first + band * BAND, &sums[band, 0])
-
-
-cdef void unit_jets(
-    const float* level, Py_ssize_t across, Py_ssize_t down, float mean_energy, Py_ssize_t n, float_out unit,
-    float_out out,
+cdef inline void unit_jets(
+    const float* level, Py_ssize_t across, Py_ssize_t down, float mean_energy, Py_ssize_t n, bint brief,
+    float_out unit, float_out out,
 ) noexcept nogil:
-    """Six channels of one level, and its gradient, saddle and doubled gradient angle at nearly unit size."""
+    """Six channels of one level, and its gradient, saddle and doubled gradient angle at nearly unit size.
+
+    `brief` stops after the gradient and two channels.
+    """
     cdef float floor = <float>0.1 * mean_energy, per_mean = <float>1 / mean_energy
+    cdef float most = (1 + <double>LIMIT / UNIT) ** 4  # no other channel can pass the limit
     cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine
     cdef Jet jet
     cdef Py_ssize_t x
@@ -272,16 +207,20 @@ cdef void unit_jets(
         jet = jet_at(level + x, across, down)
         gain = <float>1 / sqrtf(jet.energy + floor)
         dx, dy, plus, cross = jet.dx * gain, jet.dy * gain, jet.plus * gain, jet.cross * gain
+        unit[x], unit[CHUNK + x] = dx, dy
+        out[x] = jet.laplace * gain
+        out[CHUNK + x] = sqrtf(sqrtf(min(jet.energy * per_mean, most))) - <float>1
+        if not brief:
+            unit[2 * CHUNK + x], unit[3 * CHUNK + x] = plus, cross
+    # A loop of its own: one long chain of roots and divisions would leave the divider waiting.
+    for x in range(0 if brief else n):
+        dx, dy, plus, cross = unit[x], unit[CHUNK + x], unit[2 * CHUNK + x], unit[3 * CHUNK + x]
         slope = length(dx, dy)
         shrink = <float>1 / (slope + <float>0.1)
         cosine, sine = (dx * dx - dy * dy) * shrink, <float>2 * dx * dy * shrink
-        unit[x], unit[CHUNK + x] = dx, dy
-        unit[2 * CHUNK + x], unit[3 * CHUNK + x] = plus, cross
         unit[4 * CHUNK + x], unit[5 * CHUNK + x] = cosine, sine
-        out[x] = jet.laplace * gain
-        out[CHUNK + x] = sqrtf(sqrtf(jet.energy * per_mean)) - <float>1
         out[2 * CHUNK + x] = slope
-        out[3 * CHUNK + x] = fabsf(jet.laplace * gain)
+        out[3 * CHUNK + x] = fabsf(out[x])
         out[4 * CHUNK + x] = length(plus, cross)
         out[5 * CHUNK + x] = plus * cosine + cross * sine
 
@@ -324,10 +263,12 @@ cdef inline void squashed_difference(
 cdef void shape_band(
     Rung* rung, Py_ssize_t start, const float* energy, int16_t* ripple, double* sums
 ) noexcept nogil:
+    """The products of the shape channels. `ripple` receives the squashed finest band."""
     cdef float channels[SHAPES * CHUNK]
     cdef float unit[3][6 * CHUNK]
+    cdef float gains[CHUNK]
     cdef double table[SHAPES * (SHAPES + BLOCK)]
-    cdef Py_ssize_t end = min(start + BAND, rung.end), n, x, k
+    cdef Py_ssize_t end = min(start + BAND, rung.end), width = rung.width, n, x, k
     cdef const float* fine
     cdef const float* keep
     memset(table, 0, sizeof(table))
@@ -336,44 +277,30 @@ cdef void shape_band(
     while start < end:
         n = min(<Py_ssize_t>CHUNK, end - start)
         fine, keep = rung.level[0] + start, rung.keep + start
-        # The coarsest level keeps its first two channels: the agreements overwrite the rest.
-        for k in range(3):
-            unit_jets(
-                rung.level[k] + start, 1 << k, rung.width << k, energy[k], n, unit[k],
-                channels + (1 + 6 * k) * CHUNK,
-            )
+        unit_jets(fine, 1, width, energy[0], n, False, unit[0], channels + CHUNK)
+        unit_jets(rung.level[1] + start, 2, 2 * width, energy[1], n, False, unit[1], channels + 7 * CHUNK)
+        unit_jets(rung.level[2] + start, 4, 4 * width, energy[2], n, True, unit[2], channels + 13 * CHUNK)
         for k in range(3):
             agreement(unit[0] + 2 * k * CHUNK, unit[1] + 2 * k * CHUNK, n, channels + (15 + k) * CHUNK)
         agreement(unit[0] + 2 * CHUNK, unit[1] + 4 * CHUNK, n, channels + 18 * CHUNK)
         agreement(unit[0] + 4 * CHUNK, unit[1] + 2 * CHUNK, n, channels + 19 * CHUNK)
         agreement(unit[1], unit[2], n, channels + 20 * CHUNK)
         squashed_difference(fine, rung.level[3] + start, energy[3], n, channels + 21 * CHUNK)
-        ring_channels(fine, rung.width, <float>2 / sqrtf(energy[3]), n, channels + 22 * CHUNK)
-        add_pairs(channels, keep, SHAPES, n, table)
+        ring_channels(fine, width, <float>2 / sqrtf(energy[3]), n, channels + 22 * CHUNK)
+        for x in range(n):
+            gains[x] = <float>UNIT * keep[x]
+        add_pairs(channels, gains, False, SHAPES, n, table)
         squashed_difference(fine, rung.level[1] + start, energy[4], n, unit[0])
-        to_fixed_point(unit[0], keep, n, ripple + start)
+        to_fixed_point(unit[0], gains, False, n, ripple + start)
         start += CHUNK
     store_pairs(table, SHAPES, sums)
-
-
-def shape_products(
-    const float[:, :, ::1] levels, const float[:, ::1] keep, const float[::1] energy, int16_t[:, ::1] ripple,
-    double[:, ::1] sums, int n_threads,
-):
-    """For each band, the upper triangle of products of the local shape channels. `energy` holds the five means.
-
-    `ripple`, zeroed by the caller, receives the squashed finest band.
-    """
-    cdef Rung rung = rung_of(levels, keep)
-    cdef Py_ssize_t band
-    for band in prange(sums.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        shape_band(&rung, rung.first + band * BAND, &energy[0], &ripple[0, 0], &sums[band, 0])
 
 
 cdef void lag_band(
     const int16_t* plane, Py_ssize_t start, Py_ssize_t end, const Py_ssize_t* offsets, Py_ssize_t n_offsets,
     double* sums,
 ) noexcept nogil:
+    """The plane times itself at four consecutive flat lags from each offset."""
     cdef Py_ssize_t group, n
     memset(sums, 0, n_offsets * BLOCK * sizeof(double))
     while start < end:
@@ -381,20 +308,6 @@ cdef void lag_band(
         for group in range(n_offsets):
             add_products(plane + start, plane + start + offsets[group], 1, n, sums + group * BLOCK)
         start += n
-
-
-def lag_products(
-    const int16_t[:, ::1] plane, const Py_ssize_t[::1] offsets, double[:, ::1] sums, int n_threads
-):
-    """For each band, the plane times itself at four consecutive flat lags from each offset.
-
-    The plane has the rung's zero border, and LAG_REACH more rows of zeros below.
-    """
-    cdef Py_ssize_t width = plane.shape[1], first = BORDER * (width + 1), band, start
-    cdef Py_ssize_t end = (plane.shape[0] - LAG_REACH) * width - first
-    for band in prange(sums.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        start = first + band * BAND
-        lag_band(&plane[0, 0], start, min(start + BAND, end), &offsets[0], offsets.shape[0], &sums[band, 0])
 
 
 cdef void field_chunk(
@@ -424,8 +337,8 @@ cdef inline void pool_row(const float* upper, const float* lower, Py_ssize_t n, 
 
 
 cdef void field_row(
-    const float* level, const float* keep, Py_ssize_t width, float mean_energy, Py_ssize_t n_cells, float* out,
-    Py_ssize_t field_stride,
+    const float* level, const float* keep, Py_ssize_t width, float mean_energy, Py_ssize_t n_cells,
+    float* out, Py_ssize_t field_stride,
 ) noexcept nogil:
     cdef float upper[FIELDS * CHUNK]
     cdef float lower[FIELDS * CHUNK]
@@ -437,28 +350,6 @@ cdef void field_row(
         for k in range(FIELDS):
             pool_row(upper + k * CHUNK, lower + k * CHUNK, n, out + k * field_stride + cell)
         cell += n
-
-
-def pool_fields(
-    const float[:, ::1] level, const float[:, ::1] keep, float mean_energy, float[:, :, ::1] fields,
-    int n_threads,
-):
-    """Average eight fields over 2x2 cells. `fields` keeps a zero frame: 3 rows and 1 column on each side."""
-    cdef Py_ssize_t y, stride = fields.shape[1] * fields.shape[2]
-    for y in prange(fields.shape[1] - 6, nogil=True, num_threads=n_threads, schedule="static"):
-        field_row(
-            &level[BORDER + 2 * y, BORDER], &keep[BORDER + 2 * y, BORDER], level.shape[1], mean_energy,
-            fields.shape[2] - 2, &fields[0, 3 + y, 1], stride,
-        )
-
-
-def pool_again(const float[:, :, ::1] fields, float[:, :, ::1] out):
-    """Average framed fields over 2x2 cells. An odd last cell pairs with the frame."""
-    cdef Py_ssize_t k, y
-    with nogil:
-        for k in range(FIELDS):
-            for y in range(out.shape[1] - 6):
-                pool_row(&fields[k, 3 + 2 * y, 1], &fields[k, 4 + 2 * y, 1], out.shape[2] - 2, &out[k, 3 + y, 1])
 
 
 cdef inline void binomial5(const float* p, Py_ssize_t step, Py_ssize_t n, float_out out) noexcept nogil:
@@ -481,7 +372,7 @@ cdef void envelope_chunk(
         level = near[CHUNK + x] / (near[x] + tiny)
         per_cell = <float>1 / (cell[x] * level + tiny)
         own = near[x] * per_near
-        out[x], out[ENVELOPES * CHUNK + x] = 1, sqrtf(cell[x])
+        out[x], out[ENVELOPES * CHUNK + x] = 1, <float>UNIT * sqrtf(cell[x])
         out[CHUNK + x] = sqrtf(level) - <float>1
         out[2 * CHUNK + x] = length(near[2 * CHUNK + x], near[3 * CHUNK + x]) * per_near
         out[3 * CHUNK + x] = length(near[4 * CHUNK + x], near[5 * CHUNK + x]) * per_near
@@ -510,7 +401,7 @@ cdef void envelope_chunk(
 cdef void envelope_band(
     const float* fields, Py_ssize_t stride, Py_ssize_t width, Py_ssize_t start, double* sums
 ) noexcept nogil:
-    cdef float channels[(ENVELOPES + 1) * CHUNK]  # the last holds the weights
+    cdef float channels[(ENVELOPES + 1) * CHUNK]  # the last holds the gains
     cdef float near[FIELDS * CHUNK]
     cdef float column[CHUNK + 4]
     cdef double table[ENVELOPES * (ENVELOPES + BLOCK)]
@@ -522,13 +413,123 @@ cdef void envelope_band(
             binomial5(fields + k * stride + start - 2, width, n + 4, column)
             binomial5(column + 2, 1, n, near + k * CHUNK)
         envelope_chunk(fields + start, stride, width, near, n, channels)
-        add_pairs(channels, channels + ENVELOPES * CHUNK, ENVELOPES, n, table)
+        add_pairs(channels, channels + ENVELOPES * CHUNK, True, ENVELOPES, n, table)
         start += CHUNK
     store_pairs(table, ENVELOPES, sums)
 
 
-def envelope_products(const float[:, :, ::1] fields, double[:, ::1] sums, int n_threads):
-    """For each band, the upper triangle of products of the envelope channels of framed fields."""
-    cdef Py_ssize_t width = fields.shape[2], stride = fields.shape[1] * width, band
-    for band in prange(sums.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        envelope_band(&fields[0, 0, 0], stride, width, 3 * width + band * BAND, &sums[band, 0])
+cdef inline Py_ssize_t count_bands(Py_ssize_t n_pixels) noexcept nogil:
+    return (n_pixels + BAND - 1) // BAND
+
+
+cdef void add_bands(const double* bands, Py_ssize_t n_bands, Py_ssize_t n, double* out) noexcept nogil:
+    cdef Py_ssize_t band, k
+    memcpy(out, bands, n * sizeof(double))
+    for band in range(1, n_bands):
+        for k in range(n):
+            out[k] += bands[band * n + k]
+
+
+cdef void sum_lags(
+    const int16_t* plane, Py_ssize_t first, Py_ssize_t end, const Py_ssize_t* offsets, Py_ssize_t n_offsets,
+    double* bands, double* out, int n_threads,
+) noexcept nogil:
+    cdef Py_ssize_t n_bands = count_bands(end - first), n = n_offsets * BLOCK, band, start
+    for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+        start = first + band * BAND
+        lag_band(plane, start, min(start + BAND, end), offsets, n_offsets, bands + band * n)
+    add_bands(bands, n_bands, n, out)
+
+
+cdef void sum_envelopes(
+    Rung* rung, Py_ssize_t height, float mean_energy, float* fields, double* bands, double* out, int n_threads
+) noexcept nogil:
+    """Pool the fields over 2x2 cells again and again, each time into a zero frame of 3 rows and 1 column."""
+    cdef Py_ssize_t rows = height - 2 * BORDER, columns = rung.width - 2 * BORDER
+    cdef Py_ssize_t width = 0, stride = 0, finer_width, finer_stride, pooling, y, k, at, band, n_bands
+    cdef const float* finer
+    for pooling in range(POOLINGS):
+        finer, finer_width, finer_stride = fields, width, stride
+        fields += FIELDS * stride
+        rows, columns = (rows + 1) // 2, (columns + 1) // 2
+        width, stride = columns + 2, (rows + 6) * (columns + 2)
+        for y in prange(rows, num_threads=n_threads, schedule="static"):
+            if pooling == 0:
+                at = rung.first + 2 * y * rung.width
+                field_row(
+                    rung.level[0] + at, rung.keep + at, rung.width, mean_energy, columns,
+                    fields + (3 + y) * width + 1, stride,
+                )
+            else:
+                for k in range(FIELDS):
+                    at = k * finer_stride + (3 + 2 * y) * finer_width + 1
+                    pool_row(
+                        finer + at, finer + at + finer_width, columns,
+                        fields + k * stride + (3 + y) * width + 1
+                    )
+        n_bands = count_bands(rows * width)
+        for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+            envelope_band(fields, stride, width, 3 * width + band * BAND, bands + band * ENVELOPE_PAIRS)
+        add_bands(bands, n_bands, ENVELOPE_PAIRS, out + pooling * ENVELOPE_PAIRS)
+
+
+def field_floats(Py_ssize_t height, Py_ssize_t width):
+    """The size of the `fields` that `rung_sums` needs."""
+    cdef Py_ssize_t rows = height - 2 * BORDER, columns = width - 2 * BORDER, total = 0, _pooling
+    for _pooling in range(POOLINGS):
+        rows, columns = (rows + 1) // 2, (columns + 1) // 2
+        total += FIELDS * (rows + 6) * (columns + 2)
+    return total
+
+
+def rung_sums(
+    const float[:, ::1] plane, const float[:, ::1] keep, const Py_ssize_t[::1] offsets, double least_energy,
+    float[:, :, ::1] levels, float[:, ::1] lines, int16_t[:, ::1] ripple, float[::1] fields,
+    double[:, ::1] bands, double[::1] out,
+):
+    """Write five mean energies, then the products of shapes, of envelopes at each pooling, and of lags.
+
+    Scratch: `levels` is three planes; `lines` has a row of width + 24 for each thread; `ripple` is a zeroed
+    plane with 8 more rows; `fields` is zeroed; `bands` has a row as long as `out` for each band.
+    """
+    cdef Py_ssize_t height = plane.shape[0], width = plane.shape[1], k, part, y, band, n_bands
+    cdef int n_threads = lines.shape[0]
+    cdef double* partial = &bands[0, 0]
+    cdef double totals[1 + ENERGIES]
+    cdef float energy[ENERGIES]
+    cdef Rung rung
+    rung.level[0], rung.keep, rung.width = &plane[0, 0], &keep[0, 0], width
+    rung.first = BORDER * (width + 1)
+    rung.end = height * width - rung.first
+    n_bands = count_bands(rung.end - rung.first)
+    with nogil:
+        # Each level is the last under a 7-tap binomial whose taps lie 1, 2 and 4 apart.
+        for k in range(3):
+            for part in prange(n_threads, num_threads=n_threads, schedule="static"):
+                for y in range(band_start(part, n_threads, height), band_start(part + 1, n_threads, height)):
+                    smooth_row(rung.level[k], height, width, y, 1 << k, &lines[part, 0], &levels[k, y, 0])
+            rung.level[k + 1] = &levels[k, 0, 0]
+        for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+            energy_band(&rung, rung.first + band * BAND, partial + band * (1 + ENERGIES))
+        add_bands(partial, n_bands, 1 + ENERGIES, totals)
+        for k in range(ENERGIES):
+            out[k] = totals[1 + k] / totals[0] + least_energy
+            energy[k] = <float>out[k]
+        for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+            shape_band(&rung, rung.first + band * BAND, energy, &ripple[0, 0], partial + band * SHAPE_PAIRS)
+        add_bands(partial, n_bands, SHAPE_PAIRS, &out[ENERGIES])
+        sum_envelopes(&rung, height, energy[0], &fields[0], partial, &out[ENERGIES + SHAPE_PAIRS], n_threads)
+        sum_lags(
+            &ripple[0, 0], rung.first, rung.end, &offsets[0], offsets.shape[0], partial,
+            &out[ENERGIES + SHAPE_PAIRS + POOLINGS * ENVELOPE_PAIRS], n_threads,
+        )
+
+
+def lag_sums(
+    const int16_t[:, ::1] plane, const Py_ssize_t[::1] offsets, double[:, ::1] bands, double[::1] out,
+    int n_threads,
+):
+    """The lag products alone, of a plane laid out as `ripple` is."""
+    cdef Py_ssize_t first = BORDER * (plane.shape[1] + 1), end = (plane.shape[0] - 8) * plane.shape[1] - first
+    with nogil:
+        sum_lags(&plane[0, 0], first, end, &offsets[0], offsets.shape[0], &bands[0, 0], &out[0], n_threads)

@@ -109,7 +109,7 @@ cdef inline void mismatches(
     cdef Py_ssize_t n_query = count_rungs(query_weights, n_rungs)
     cdef Py_ssize_t n_reference = count_rungs(reference_weights, n_rungs)
     cdef Py_ssize_t fewest = min(<Py_ssize_t>FEWEST_RUNGS, n_query, n_reference), shift, q, r, n, k
-    cdef double weight
+    cdef double weight, cosine
     for shift in range(-MAX_SHIFT, MAX_SHIFT + 1):
         q, r = max(shift, 0), max(-shift, 0)
         n, weight = min(n_query - q, n_reference - r), 0
@@ -117,7 +117,8 @@ cdef inline void mismatches(
             weight += query_weights[q + k] * reference_weights[r + k]
         out[shift + MAX_SHIFT] = 2
         if n >= fewest and weight > 0:
-            out[shift + MAX_SHIFT] = max(1 - dot(query + q * CODE, reference + r * CODE, n * CODE) / weight, 0)
+            cosine = dot(query + q * CODE, reference + r * CODE, n * CODE) / weight
+            out[shift + MAX_SHIFT] = max(1 - cosine, 0)
 
 
 cdef inline double colour_factor(const double* a, const double* b, const double* strengths) noexcept nogil:
@@ -152,7 +153,8 @@ def search(
 ):
     """out[q, r] = the least mismatch times its shift's penalty, times the colour factor."""
     cdef Py_ssize_t n_references = codes.shape[0], n_rungs = weights.shape[1], tile, q, r
-    for tile in prange((n_references + TILE - 1) // TILE, nogil=True, num_threads=n_threads, schedule="static"):
+    cdef Py_ssize_t n_tiles = (n_references + TILE - 1) // TILE
+    for tile in prange(n_tiles, nogil=True, num_threads=n_threads, schedule="static"):
         for q in range(query_codes.shape[0]):
             for r in range(tile * TILE, min(tile * TILE + TILE, n_references)):
                 out[q, r] = distance(

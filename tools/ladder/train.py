@@ -51,7 +51,7 @@ class Network(nn.Module):
         self.out = nn.Linear(SUMMARY + HIDDEN, 1 + CODE_LENGTH)
 
     def forward(self, scores: Tensor, n_pixels: Tensor) -> tuple[Tensor, Tensor]:
-        # The same noise on every rung: real surfaces differ from these in ways that no mean over rungs removes.
+        # One noise for all rungs: real surfaces differ from these in ways that do not average out.
         summary = self.summary(scores + NOISE * torch.randn(len(scores), 1, scores.shape[2]))
         out = self.out(torch.cat([summary, self.hidden(summary).relu()], dim=-1))
         confidence = torch.exp(CONFIDENCE_RANGE * out[..., 0].tanh())

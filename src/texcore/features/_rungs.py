@@ -1,13 +1,13 @@
 """The rungs of `scale_ladder`, and the statistics of each, which rotation and contrast leave unchanged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 
 from texcore._core.arrays import Array, Bytes, Doubles, Floats
 from texcore._core.kernels import ladder as kernel
+from texcore._core.kernels import row_mixing
 from texcore._core.threads import threads_for
 from texcore.transforms._blur import blur
 
@@ -20,7 +20,11 @@ SHORTEST_SIDE = 12
 _RUNG_BLUR, _CAMERA_BLUR = 0.75, 0.5  # Gaussian sigmas, in the rung's and the image's own pixels
 _MARGIN = 2  # mirrored pixels round a rung
 _BORDER = 4  # pixels, margin included, that only serve as neighbours
-_SHAPES, _ENVELOPES, _FIELDS, _POOLINGS, _LAG_REACH = 26, 12, 8, 3, 8
+_SHAPES, _ENVELOPES, _POOLINGS, _LAG_REACH = 26, 12, 3, 8
+# In a row of the kernel's sums: where the shape products, the envelope products and the lags begin.
+_SECTIONS = np.cumsum(
+    [5, _SHAPES * (_SHAPES + 1) // 2, _POOLINGS * _ENVELOPES * (_ENVELOPES + 1) // 2]
+).tolist()
 _NO_ENERGY = 1e-8  # of the image's variance: below this, rounding would pass for texture
 _NO_SPREAD = 1e-4
 
@@ -30,12 +34,12 @@ def rung_statistics(plane: Floats, mask: Bytes | None, n_rungs: int) -> tuple[Do
     sums = [_rung_sums(rung, keep, mask is not None) for rung, keep in _rungs(plane, mask, n_rungs)]
     if not sums:
         return np.empty((0, 0)), np.empty(0)
-    energy, shapes, envelopes, lags = (np.array(part) for part in zip(*sums, strict=True))
+    energy, shapes, envelopes, lags = np.split(np.array(sums), _SECTIONS, axis=1)
     parts = (
         np.log(energy[:, 1:] / energy[:, :1]),
         _moments(shapes, _SHAPES),
-        _moments(envelopes, _ENVELOPES).reshape(len(sums), -1),
-        _ring_summary(lags),
+        _moments(envelopes.reshape(len(sums), _POOLINGS, -1), _ENVELOPES).reshape(len(sums), -1),
+        _ring_summary(lags / kernel.FIXED_POINT_UNIT**2),
     )
     return np.concatenate(parts, axis=1), shapes[:, 0] / kernel.FIXED_POINT_UNIT**2
 
@@ -60,11 +64,7 @@ def _rungs(plane: Floats, mask: Bytes | None, n_rungs: int) -> Iterator[tuple[Fl
         keep = np.zeros(shape, np.float32)
         inner = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER]
         keep[inner] = 1 if mask is None else planes[1][inner] > 0.97
-        if (
-            np.count_nonzero(keep[inner]) < FEWEST_PIXELS
-            if mask is not None
-            else keep[inner].size < FEWEST_PIXELS
-        ):
+        if (keep[inner].size if mask is None else np.count_nonzero(keep)) < FEWEST_PIXELS:
             return
         yield planes[0], keep
 
@@ -82,7 +82,9 @@ def _shrunk_and_transposed(plane: Floats, shape: list[int], step: float, source_
 
 def _mixed_rows(plane: Floats, n_rows: int, step: float, source_blur: float) -> Floats:
     out = np.empty((n_rows, plane.shape[1]), np.float32)
-    kernel.resample_rows(plane, *_row_taps(len(plane), n_rows, step, source_blur), out, threads_for(out.size))
+    row_mixing.resample_rows(
+        plane, *_row_taps(len(plane), n_rows, step, source_blur), out, threads_for(out.size)
+    )
     return out
 
 
@@ -97,53 +99,30 @@ def _row_taps(n_source: int, n_rows: int, step: float, source_blur: float) -> tu
     return np.minimum(rows, 2 * n_source - 1 - rows), (taps / taps.sum(axis=1)[:, None]).astype(np.float32)
 
 
-def _summed(call: Callable[..., None], n_pixels: int, n_sums: int, *arguments: Any) -> Doubles:
-    """Run a kernel that writes a row of sums for each band of pixels, and add the rows in order."""
-    sums = np.empty((-(-n_pixels // kernel.BAND_PIXELS), n_sums))
-    call(*arguments, sums, threads_for(n_pixels * (2 + n_sums / 40)))
-    total: Doubles = np.add.reduce(sums)
-    return total
-
-
-def _rung_sums(rung: Floats, keep: Floats, masked: bool) -> tuple[Doubles, Doubles, list[Doubles], Doubles]:
+def _rung_sums(rung: Floats, keep: Floats, masked: bool) -> Doubles:
+    """The kernel's sums, with the lag products turned into means."""
     height, width = rung.shape
-    n_pixels = rung.size - 2 * _BORDER * (width + 1)
-    levels = np.empty((4, height, width), np.float32)
-    levels[0] = rung
-    kernel.smooth_levels(levels, np.empty((threads_for(rung.size), width + 24), np.float32))
-    totals = _summed(kernel.energies, n_pixels, 6, levels, keep)
-    energy = totals[1:] / totals[0] + _NO_ENERGY
+    offsets, pairs = _lag_layout(height, width)
+    n_threads = threads_for(30 * rung.size)
+    sums = np.empty(_SECTIONS[-1] + len(pairs))
+    levels, lines = np.empty((3, height, width), np.float32), np.empty((n_threads, width + 24), np.float32)
     ripple = np.zeros((height + _LAG_REACH, width), np.int16)
-    n_pairs = _SHAPES * (_SHAPES + 1) // 2
-    shapes = _summed(
-        kernel.shape_products, n_pixels, n_pairs, levels, keep, energy.astype(np.float32), ripple
-    )
-    del levels
-    down, across = _lags()
-    offsets = down[::4] * width + across[::4]
-    lags = _summed(kernel.lag_products, n_pixels, len(down), ripple, offsets)
+    fields = np.zeros(kernel.field_floats(height, width), np.float32)
+    bands = np.empty((rung.size // kernel.BAND_PIXELS + 1, len(sums)))
+    kernel.rung_sums(rung, keep, offsets, _NO_ENERGY, levels, lines, ripple, fields, bands, sums)
     if masked:
-        ripple[:height] = keep
-        pairs = np.maximum(_summed(kernel.lag_products, n_pixels, len(down), ripple, offsets), 1)
-    else:
-        pairs = (height - 2 * _BORDER - down) * (width - 2 * _BORDER - abs(across))
-    return energy, shapes, _envelope_sums(rung, keep, energy[0]), lags / (pairs * kernel.FIXED_POINT_UNIT**2)
-
-
-def _envelope_sums(rung: Floats, keep: Floats, mean_energy: float) -> list[Doubles]:
-    height, width = rung.shape[0] - 2 * _BORDER, rung.shape[1] - 2 * _BORDER
-    sums, finer = [], None
-    for _ in range(_POOLINGS):
-        height, width = (height + 1) // 2, (width + 1) // 2
-        fields = np.zeros((_FIELDS, height + 6, width + 2), np.float32)
-        if finer is None:
-            kernel.pool_fields(rung, keep, mean_energy, fields, threads_for(2 * rung.size))
-        else:
-            kernel.pool_again(finer, fields)
-        n_pairs = _ENVELOPES * (_ENVELOPES + 1) // 2
-        sums.append(_summed(kernel.envelope_products, height * (width + 2), n_pairs, fields))
-        finer = fields
+        ripple[:height], pairs = keep, np.empty(len(pairs))
+        kernel.lag_sums(ripple, offsets, bands, pairs, n_threads)
+    sums[_SECTIONS[-1] :] /= np.maximum(pairs, 1)
     return sums
+
+
+@lru_cache(maxsize=256)
+def _lag_layout(height: int, width: int) -> tuple[Array, Doubles]:
+    """The flat offset of each run of lags, and how many pairs of pixels each lag has without a mask."""
+    down, across = _lags()
+    pairs = (height - 2.0 * _BORDER - down) * (width - 2 * _BORDER - abs(across))
+    return down[::4] * width + across[::4], pairs
 
 
 @cache

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.gate import admit
-from texcore._core.kernels import ladder as kernel
+from texcore._core.kernels import power_sums, row_mixing
 from texcore._core.picture import Picture
 from texcore.features._ladder_distance import CODE_LENGTH, COLOUR_NAMES
 from texcore.features._rungs import FEWEST_PIXELS, rung_statistics
@@ -48,8 +48,8 @@ def scale_ladder(
     statistics, n_pixels = rung_statistics(picture.standardised(), picture.mask, rungs)
     if not len(statistics):
         raise ValueError(
-            f"the region that mask= selects is too small for scale_ladder, which needs {FEWEST_PIXELS} pixels "
-            "with all their neighbours inside it; use a larger or less ragged one"
+            f"the region that mask= selects is too small for scale_ladder, which needs {FEWEST_PIXELS} "
+            "pixels with all their neighbours inside it; use a larger or less ragged one"
         )
     ladder = np.zeros((rungs, 1 + CODE_LENGTH))
     ladder[: len(statistics)] = _encoded(statistics, n_pixels)
@@ -73,7 +73,7 @@ def _times(rows: ArrayLike, matrix: Floats) -> Floats:
     """A matrix product whose bits, unlike those of BLAS, depend on neither threads nor CPU."""
     rows = np.ascontiguousarray(rows, np.float32)
     out = np.empty((len(rows), matrix.shape[1]), np.float32)
-    kernel.multiply(rows, matrix, out)
+    row_mixing.multiply(rows, matrix, out)
     return out
 
 
@@ -95,10 +95,16 @@ def _colour(picture: Picture) -> Doubles:
     planes = picture.planes
     if len(planes) == 1 or (np.array_equal(planes[0], planes[1]) and np.array_equal(planes[1], planes[2])):
         return np.zeros(len(COLOUR_NAMES))
-    (red, green, blue), deviations = np.transpose([picture.moments(index) for index in range(3)])
+    pivot = float(planes[1].flat[0 if picture.mask is None else picture.mask.argmax()])
+    sums = np.zeros((3, 3, picture.shape[1]))
+    for plane, plane_sums in zip(planes, sums, strict=True):
+        power_sums.add_columns(plane, picture.mask, pivot, plane_sums)
     n_pixels = planes[0].size if picture.mask is None else np.count_nonzero(picture.mask)
-    scores = (picture.standardised(index) for index in range(3))
-    skews = np.array([(score * score * score).sum(dtype=np.float64) for score in scores]) / n_pixels
+    means, squares, cubes = sums.sum(axis=2).T / n_pixels
+    variances = np.maximum(squares - means**2, 0)
+    deviations, varies = np.sqrt(variances), variances > 1e-8 * squares
+    skews = np.divide(cubes - 3 * means * variances - means**3, deviations**3, out=np.zeros(3), where=varies)
+    red, green, blue = means
     chroma = np.array([red - green, (red + green) / 2 - blue])
     # Near grey the hue is mostly noise, so there it fades to zero.
     hue = chroma / np.hypot(np.hypot(*chroma), deviations.mean() / 4)

@@ -1,0 +1,3 @@
+from texcore._core.arrays import Array, Bytes, Doubles
+
+def add_columns(plane: Array, mask: Bytes | None, pivot: float, sums: Doubles) -> None: ...
