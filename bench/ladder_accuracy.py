@@ -17,6 +17,7 @@ from texcore import Descriptor, datasets, evaluation
 
 PARTS = {"development": slice(1, None, 2), "held-out": slice(0, None, 2), "whole": slice(None)}
 SCALES = [6, 5, 4, 3, 2]
+VIEW = ("viewpoint", "illumination")
 CASTS = [(1 + amount, 1, 1 - amount) for amount in (0.05, -0.05, 0.1, -0.1, 0.2, -0.2, 0.4, -0.4)]
 CASTS += [(1, 0.85, 1), (0.85, 1, 0.85)]
 

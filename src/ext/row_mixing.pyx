@@ -45,3 +45,12 @@ def multiply(const float[:, ::1] rows, const float[:, ::1] matrix, float[:, ::1]
                 line, sums, value = &matrix[k, 0], &out[i, 0], rows[i, k]
                 for x in range(matrix.shape[1]):
                     sums[x] += value * line[x]
+
+
+def transpose(const float[:, ::1] plane, float[:, ::1] out, int n_threads):
+    """out = plane.T, in strips of 8 rows, which NumPy's strided copy does not keep in cache."""
+    cdef Py_ssize_t height = plane.shape[0], strip, x, y
+    for strip in prange((height + 7) // 8, nogil=True, num_threads=n_threads, schedule="static"):
+        for x in range(plane.shape[1]):
+            for y in range(8 * strip, min(8 * strip + 8, height)):
+                out[x, y] = plane[y, x]

@@ -77,7 +77,9 @@ def _filled(plane: Floats, mask: Bytes) -> Floats:
 def _shrunk_and_transposed(plane: Floats, shape: list[int], step: float, source_blur: float) -> Floats:
     # Mixing whole rows vectorises. No statistic sees a transposition, so the second one is saved.
     rows_done = _mixed_rows(plane, shape[1], step, source_blur)
-    return _mixed_rows(np.ascontiguousarray(rows_done.T), shape[0], step, source_blur)
+    turned = np.empty(rows_done.shape[::-1], np.float32)
+    row_mixing.transpose(rows_done, turned, threads_for(turned.size))
+    return _mixed_rows(turned, shape[0], step, source_blur)
 
 
 def _mixed_rows(plane: Floats, n_rows: int, step: float, source_blur: float) -> Floats:
