@@ -71,9 +71,10 @@ def print_zoom(title, data):
     rows = ladder.extract(data.images)
     nearest, right = matches(data, ladder, rows, rows)
     prepared = ladder.distance.prepare(rows, ladder.distance_state)
-    steps = 4 * np.log2(ladder.distance.zoom(prepared, prepared[nearest]))
-    near = abs(steps - (6 - data.column("scale"))) <= 1
-    print(f"\n{title}: zoom within one step for {100 * near[right].mean():.1f}% of correct matches")
+    steps = np.rint(4 * np.log2(ladder.distance.zoom(prepared, prepared[nearest])))
+    errors = abs(steps - (6 - data.column("scale")))[right]
+    shares = [100 * np.mean(errors <= most) for most in (0, 1)]
+    print_table(title, ["Exact", "Within one step"], [("Zoom of correct matches", shares)])
 
 
 def cast_table(title, data):
@@ -111,8 +112,10 @@ def main():
         grey, colour, uiuc = (data.subset(sorted(data.classes)[PARTS[part]]) for data in sets)
         grey, colour = grey.subset(scale=SCALES), colour.subset(scale=SCALES)
         scale_table(f"Grey KTH-TIPS, {part}", grey, methods, cache)
-        with_grey = methods | {"`grey=True`": "scale_ladder:grey=True"}
-        scale_table(f"Colour KTH-TIPS, {part}", colour, with_grey, cache)
+        variants = methods | {
+            f"`{option}`": f"scale_ladder:{option}" for option in ("grey=True", "same_lamp=True")
+        }
+        scale_table(f"Colour KTH-TIPS, {part}", colour, variants, cache)
         single = one_shot(uiuc, methods, cache)[:, None]
         print_table(f"UIUCTex part, {part}", ["One-shot"], zip(methods, single, strict=True))
         print_zoom(f"Grey KTH-TIPS, {part}", grey)

@@ -10,7 +10,7 @@ from libc.stdint cimport int16_t, int32_t
 
 cdef enum:
     CODE = 48
-    COLOUR = 5  # presence, two of tint, two of hue
+    COLOUR = 5  # the hue's strength, or 0 without colour; two of tint, two of hue
     MAX_SHIFT = 8
     FEWEST_RUNGS = 3  # that a shift must overlap, if both ladders have as many
     UNIT = 30000  # the length of a whole ladder, so that dot products fit 32 bits
@@ -121,16 +121,16 @@ cdef inline void mismatches(
             out[shift + MAX_SHIFT] = max(1 - cosine, 0)
 
 
-cdef inline double colour_factor(const double* a, const double* b, const double* strengths) noexcept nogil:
-    """Each pair of colour features can only shorten a distance, by at most its strength."""
-    cdef double factor = 1, gap
-    cdef int k
-    if a[0] > 0 and b[0] > 0:
-        for k in range(2):
-            gap = (a[1 + 2 * k] - b[1 + 2 * k]) ** 2 + (a[2 + 2 * k] - b[2 + 2 * k]) ** 2
-            # Over the factor at a middling gap, so that grey references compete fairly with coloured ones.
-            factor *= (1 - strengths[k] / (1 + gap)) / (1 - strengths[k] / 2)
-    return factor
+cdef inline double closeness_factor(const double* a, const double* b, double strength) noexcept nogil:
+    """Least for equal pairs, and 1 at a gap of 1, so that grey and coloured references compete fairly."""
+    return (1 - strength / (1 + ((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2))) / (1 - strength / 2)
+
+
+cdef inline double colour_factor(const double* a, const double* b, double tint_strength) noexcept nogil:
+    cdef double hue_strength = min(a[0], b[0], 1.0)
+    if hue_strength <= 0:
+        return 1
+    return closeness_factor(a + 1, b + 1, tint_strength) * closeness_factor(a + 3, b + 3, hue_strength)
 
 
 cdef inline double distance(
@@ -149,7 +149,7 @@ cdef inline double distance(
 def search(
     const int16_t[:, :] query_codes, const double[:, :] query_weights, const double[:, :] query_colours,
     const int16_t[:, :] codes, const double[:, :] weights, const double[:, :] colours,
-    const double[::1] penalties, const double[::1] colour_strengths, double[:, ::1] out, int n_threads,
+    const double[::1] penalties, double tint_strength, double[:, ::1] out, int n_threads,
 ):
     """out[q, r] = the least mismatch times its shift's penalty, times the colour factor."""
     cdef Py_ssize_t n_references = codes.shape[0], n_rungs = weights.shape[1], tile, q, r
@@ -160,7 +160,7 @@ def search(
                 out[q, r] = distance(
                     &query_codes[q, 0], &query_weights[q, 0], &codes[r, 0], &weights[r, 0], n_rungs,
                     &penalties[0],
-                ) * colour_factor(&query_colours[q, 0], &colours[r, 0], &colour_strengths[0])
+                ) * colour_factor(&query_colours[q, 0], &colours[r, 0], tint_strength)
 
 
 def paired_mismatches(

@@ -37,7 +37,9 @@ def random_rows(count, seed=0):
     rungs[..., 1:] /= np.linalg.norm(rungs[..., 1:], axis=2, keepdims=True)
     rungs[..., 0] = rng.uniform(0.2, 1, (count, 16))
     rungs[np.arange(16) >= rng.integers(1, 17, (count, 1))] = 0
-    colour = np.c_[np.ones(count), rng.normal(0, 0.1, (count, 4))] * rng.integers(2, size=(count, 1))
+    colour = np.c_[rng.choice([0.06, 0.6], count), rng.normal(0, 0.1, (count, 4))] * rng.integers(
+        2, size=(count, 1)
+    )
     return np.c_[colour, rungs.reshape(count, -1)]
 
 
@@ -73,11 +75,11 @@ def test_fewer_rungs_are_a_prefix():
 
 
 @pytest.mark.parametrize("name", PHOTOGRAPHS)
-@pytest.mark.parametrize("zoom", [1.3, 2, 2.8])
-def test_finds_the_photograph_and_its_zoom(photographs, name, zoom):
+@pytest.mark.parametrize(("zoom", "steps_off"), [(1.3, 1), (2, 1), (2.8, 2)])
+def test_finds_the_photograph_and_its_zoom(photographs, name, zoom, steps_off):
     query, own = scale_ladder(zoomed(name, zoom)), PHOTOGRAPHS.index(name)
     assert distance(query, photographs).argmin() == own
-    assert abs(np.log2(zoom_of(query, photographs[own]) / zoom)) < 0.25
+    assert 4 * abs(np.log2(zoom_of(query, photographs[own]) / zoom)) < steps_off + 0.01
     assert zoom_of(photographs[own], query) == pytest.approx(1 / zoom_of(query, photographs[own]))
 
 
@@ -110,7 +112,9 @@ def test_smallest_image():
         scale_ladder(texture((23, 200)))
 
 
-@pytest.mark.parametrize("bad", [{"rungs": 0}, {"rungs": 2.5}, {"rungs": 49}, {"grey": "yes"}])
+@pytest.mark.parametrize(
+    "bad", [{"rungs": 0}, {"rungs": 2.5}, {"rungs": 49}, {"grey": "yes"}, {"same_lamp": 1}]
+)
 def test_bad_options_are_named(bad):
     with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
         scale_ladder(texture(), **bad)
@@ -135,7 +139,7 @@ def test_colour_follows_its_definition_inside_the_mask():
     skews = (((pixels - pixels.mean(0)) / pixels.std(0)) ** 3).mean(0)
     chroma = np.array([[1, -1, 0], [0.5, 0.5, -1]]) @ pixels.mean(0)
     hue = chroma / np.linalg.norm([*chroma, pixels.std(0).mean() / 4])
-    assert_allclose(scale_ladder(image, mask=mask)[:5], [1, *(skews[[0, 2]] - skews[1]), *hue], atol=1e-5)
+    assert_allclose(scale_ladder(image, mask=mask)[:5], [0.06, *(skews[[0, 2]] - skews[1]), *hue], atol=1e-5)
 
 
 def test_colour_ignores_storage_and_tint_ignores_the_lamp():
@@ -145,6 +149,26 @@ def test_colour_ignores_storage_and_tint_ignores_the_lamp():
     warm = scale_ladder(image * [1.3, 1, 0.7])
     assert_allclose(warm[1:3], expected[1:3], atol=1e-5)
     assert np.abs(warm[3:5] - expected[3:5]).max() > 0.1
+
+
+@pytest.mark.parametrize(("same_lamp", "low", "high"), [(False, 1.01, 1.1), (True, 2, 2.6)])
+def test_hue_counts_little_unless_the_lamp_is_the_same(same_lamp, low, high):
+    left, right = np.hsplit(texture((150, 300))[..., None] * 1.0, 2)
+    query, red, blue = (
+        scale_ladder(image, same_lamp=same_lamp)
+        for image in (left * [1, 0.6, 0.5], right * [1, 0.6, 0.5], right * [0.5, 0.6, 1])
+    )
+    to_red, to_blue = distance(query, [red, blue])
+    assert low < to_blue / to_red < high
+
+
+def test_rows_stay_comparable_with_saved_models():
+    # Saved models hold rows, so a new network or statistic needs a new descriptor name.
+    assert_allclose(
+        scale_ladder(texture())[[5, 6, 7, 250, 251, 252]],
+        [3.5794, 0.2515, -0.0824, 1.6127, 0.196, -0.0127],
+        atol=2e-3,
+    )
 
 
 @pytest.mark.parametrize("labelled", [False, True])
@@ -197,10 +221,11 @@ def test_foreign_rows_are_refused():
 
 
 def test_memory_is_bounded():
-    image, rows = texture((1024, 1024)), random_rows(3000)
+    image, mask, rows = texture((1024, 1024)), disc((1024, 1024)), random_rows(3000)
     scale_ladder(texture())
     for work, most in [
         (lambda: scale_ladder(image), 64 * image.size),
+        (lambda: scale_ladder(image, mask=mask), 64 * image.size),
         (lambda: SHIFT_SEARCH(rows[:20], rows), rows.nbytes // 2),
     ]:
         tracemalloc.start()

@@ -167,7 +167,7 @@ def distance(query, reference, whitening=None):
             found.append((1 - np.average(cosines, weights=weights)) * (1 + 0.1 * max(abs(shift) - 4, 0)))
     factor = 1
     if query[0] and reference[0]:
-        for part, gap, strength in [(np.s_[1:3], 0.2, 0.45), (np.s_[3:5], 0.08, 0.14)]:
+        for part, gap, strength in [(np.s_[1:3], 0.2, 0.2), (np.s_[3:5], 0.08, min(query[0], reference[0]))]:
             likeness = 1 / (1 + np.sum((query[part] - reference[part]) ** 2) / gap**2)
             factor *= (1 - strength * likeness) / (1 - strength / 2)
     return min(found) * factor

@@ -10,15 +10,15 @@ from texcore.features._rungs import RUNGS_PER_OCTAVE
 
 __all__: list[str] = []
 
-COLOUR_NAMES = ("colour", "tint_red", "tint_blue", "hue_red", "hue_yellow")
+COLOUR_NAMES = ("hue_strength", "tint_red", "tint_blue", "hue_red", "hue_yellow")
 CODE_LENGTH = 48
 
 _SHIFTS = np.arange(kernel.SHIFTS) - kernel.SHIFTS // 2
 # Few rungs overlap at a long shift, and they match by chance more easily.
 _PENALTIES = 1 + 0.1 * np.maximum(abs(_SHIFTS) - 4, 0)
-# The gap in each colour feature that halves its effect; the most that tint and hue take off a distance.
+# The gap in each colour feature that halves its effect.
 _COLOUR_GAPS = np.array([1, 0.2, 0.2, 0.08, 0.08])
-_COLOUR_STRENGTHS = np.array([0.45, 0.14])
+_TINT_STRENGTH = 0.2
 # With this many more references than classes, their own scatter has half of its full say.
 _HALF_TRUST = 10
 _PAIRS_A_CALL = 2_000_000
@@ -68,12 +68,14 @@ def _prepare(rows: Doubles, state: State) -> Array:
         whitening = np.ascontiguousarray(whitening, np.float32)
     ladders = np.empty(len(rows), layout)
     ladders["colour"] = rows[:, : len(COLOUR_NAMES)] / _COLOUR_GAPS
-    rows = np.require(rows, np.float64, "CA")
+    rows = np.ascontiguousarray(rows, np.float64)
     kernel.prepare(rows, whitening, ladders["codes"], ladders["weights"], threads_for(rows.size))
     return ladders
 
 
 def _compare(queries: Array, references: Array) -> Doubles:
+    if queries.dtype != references.dtype:
+        raise ValueError("queries and references have different numbers of rungs; use the same rungs=")
     out = np.empty((len(queries), len(references)))
     step = max(1, _PAIRS_A_CALL // max(len(references), 1))
     for start in range(0, len(queries), step):
@@ -81,13 +83,13 @@ def _compare(queries: Array, references: Array) -> Doubles:
         kernel.search(
             some["codes"], some["weights"], some["colour"],
             references["codes"], references["weights"], references["colour"],
-            _PENALTIES, _COLOUR_STRENGTHS, found, threads_for(300 * found.size),
+            _PENALTIES, _TINT_STRENGTH, found, threads_for(300 * found.size),
         )  # fmt: skip
     return out
 
 
 def _zoom(queries: Array, references: Array) -> Doubles:
-    """The zoom of the best shift, refined by a parabola through its neighbours."""
+    """The zoom of each pair's best shift, in whole rungs."""
     if queries.shape != references.shape or queries.dtype != references.dtype:
         raise ValueError(f"zoom takes pairs, but has {len(queries)} queries and {len(references)} references")
     found = np.empty((len(queries), len(_SHIFTS)))
@@ -96,12 +98,7 @@ def _zoom(queries: Array, references: Array) -> Doubles:
     )
     # The least shift wins a tie, as between two flat images.
     best = (found * _PENALTIES + 1e-6 * abs(_SHIFTS)).argmin(axis=1)
-    around = best[:, None] + [0, 1, 2]
-    before, at, after = np.take_along_axis(np.pad(found, ((0, 0), (1, 1)), "reflect"), around, axis=1).T
-    curvature = before + after - 2 * at
-    usable = (curvature > 1e-6) & (at > 1e-6) & (np.maximum(before, after) < 2)
-    between = np.divide(before - after, 2 * curvature, out=np.zeros(len(found)), where=usable)
-    zoom: Doubles = 2 ** ((_SHIFTS[best] + between.clip(-0.5, 0.5)) / RUNGS_PER_OCTAVE)
+    zoom: Doubles = 2 ** (_SHIFTS[best] / RUNGS_PER_OCTAVE)
     return zoom
 
 

@@ -25,14 +25,20 @@ CONFIDENCE_RANGE = 1.5  # the network scales a rung's weight by up to e to this 
 
 
 def scale_ladder(
-    image: ArrayLike, *, rungs: int = 16, grey: bool = False, mask: ArrayLike | None = None
+    image: ArrayLike,
+    *,
+    rungs: int = 16,
+    grey: bool = False,
+    same_lamp: bool = False,
+    mask: ArrayLike | None = None,
 ) -> Doubles:
     """Describe a texture at `rungs` scales, each 2^(1/4) coarser, for matching across zoom, light and pose.
 
     Each rung gives 641 rotation-invariant statistics of local shape, contrast and repetition. A small
     network, trained once on procedural surfaces, turns them into a unit code of 48 numbers and a weight.
     Rungs under 400 pixels are zero. Five numbers in front describe the colour of an RGB image; they are
-    zero for a grey one and with `grey=True`, so grey and colour images compare with each other.
+    zero for a grey one and with `grey=True`, so grey and colour images compare with each other. Hue counts
+    little, since lamps change it; `same_lamp=True` makes it count much, for images under one kind of light.
 
     The length is 5 + 49 * `rungs`, and the smallest image 24x24. Compare rows through
     `Descriptor("scale_ladder")` or `Recognizer`, whose distance searches over zooms from 1/4 to 4.
@@ -42,7 +48,7 @@ def scale_ladder(
     (789,)
     """
     rungs = options.integer("rungs", rungs, 1, 48)
-    grey = options.flag("grey", grey)
+    grey, same_lamp = options.flag("grey", grey), options.flag("same_lamp", same_lamp)
     picture = admit(image, mask, grey=True)
     picture.require_side(24, "scale_ladder")
     statistics, n_pixels = rung_statistics(picture.standardised(), picture.mask, rungs)
@@ -54,7 +60,7 @@ def scale_ladder(
     ladder = np.zeros((rungs, 1 + CODE_LENGTH))
     ladder[: len(statistics)] = _encoded(statistics, n_pixels)
     coloured = not grey and np.ndim(image) == 3
-    colour = _colour(admit(image, mask)) if coloured else np.zeros(len(COLOUR_NAMES))
+    colour = _colour(admit(image, mask), same_lamp) if coloured else np.zeros(len(COLOUR_NAMES))
     return np.concatenate([colour, ladder.ravel()])
 
 
@@ -90,8 +96,8 @@ def _encoded(statistics: Doubles, n_pixels: Doubles) -> Doubles:
     return out
 
 
-def _colour(picture: Picture) -> Doubles:
-    """Presence; the skewness of red and blue less that of green, which no lamp changes; and the mean hue."""
+def _colour(picture: Picture, same_lamp: bool) -> Doubles:
+    """How much hue counts; the skewness of red and blue less green's, which gains leave alone; the hue."""
     planes = picture.planes
     if len(planes) == 1 or (np.array_equal(planes[0], planes[1]) and np.array_equal(planes[1], planes[2])):
         return np.zeros(len(COLOUR_NAMES))
@@ -108,4 +114,4 @@ def _colour(picture: Picture) -> Doubles:
     chroma = np.array([red - green, (red + green) / 2 - blue])
     # Near grey the hue is mostly noise, so there it fades to zero.
     hue = chroma / np.hypot(np.hypot(*chroma), deviations.mean() / 4)
-    return np.array([1, skews[0] - skews[1], skews[2] - skews[1], *hue])
+    return np.array([0.6 if same_lamp else 0.06, skews[0] - skews[1], skews[2] - skews[1], *hue])

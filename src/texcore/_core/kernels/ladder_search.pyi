@@ -13,7 +13,7 @@ def search(
     weights: Doubles,
     colours: Doubles,
     penalties: Doubles,
-    colour_strengths: Doubles,
+    tint_strength: float,
     out: Doubles,
     n_threads: int,
 ) -> None: ...
