@@ -136,6 +136,7 @@ cdef void _sum_band(
 ) noexcept nogil:
     cdef Direction directions[DIRECTIONS]
     cdef const int32_t* offset
+    cdef const float* row
     cdef double gain
     cdef Py_ssize_t d, k, y, start, stop, n_chunks = 0
     memset(directions, 0, sizeof(directions))
@@ -147,12 +148,13 @@ cdef void _sum_band(
             directions[d].offsets[k] = offset[0] * stride + offset[1]
             directions[d].taps[k] = <float>(-gain * models[d * model_size + k])
     for y in range(n_rows):
+        row = band + y * stride
         start = find(support, 1, 0, width)
         while start < width:
             stop = find(support, 0, start, width)
             while start < stop:
                 for d in range(DIRECTIONS):
-                    _add_chunk(band + y * stride + start, min(<Py_ssize_t>CHUNK, stop - start), &directions[d])
+                    _add_chunk(row + start, min(<Py_ssize_t>CHUNK, stop - start), &directions[d])
                 start += CHUNK
                 n_chunks += 1
                 if n_chunks % CHUNKS_IN_FLOAT32 == 0:

@@ -1,8 +1,8 @@
 """The feature blocks of fitted CAR models: coefficients, their sums over planes (α1), α2..α4 and β1..β12.
 
 Inputs are indexed (plane, direction, ...) and are in the units of the standardised planes. `models` come
-from `car_fit.solve`, `sums` and `totals` are the statistics without the prior, and `contrasts` are the planes'
-deviations in the units that the result is to have. `out` is (direction, 29 * planes + 14).
+from `car_fit.solve`, `sums` and `totals` are the statistics without the prior, and `contrasts` are the
+planes' deviations in the units that the result is to have. `out` is (direction, 29 * planes + 14).
 """
 
 from libc.math cimport M_PI, exp, lgamma, log, log1p, sqrt
@@ -77,7 +77,7 @@ def as_printed(
     const double[::1] priors, double count, const double[::1] contrasts,
     const double[:, ::1] densities, double[:, ::1] out,
 ):
-    """The paper's variant. The probe of `models` is the last pixel's; `densities` are the recursion's means."""
+    """The paper's variant. The probe of `models` is the last pixel's; `densities` are the recursion's."""
     cdef Py_ssize_t plane, d, n_planes = models.shape[0]
     cdef double psi = PSI_0 + count, nu = NU_0 + count, log_unit, vy, evidence
     cdef double constant = lgamma(nu / 2) - lgamma(NU_0 / 2.0) - count / 2 * log(M_PI)
@@ -91,7 +91,7 @@ def as_printed(
             s.beta1 = s.beta2 = log(PSI_0 / psi)
             _shared(model, sums[plane, d, ETA, ETA], totals[plane], priors[plane], count, contrasts[plane], s)
             vy = sums[plane, d, ETA, ETA] + priors[plane]
-            evidence = constant - (model[ETA + 1] + ETA * log_unit) / 2 - nu / 2 * (log(model[ETA]) + log_unit)
+            evidence = constant - (model[ETA + 1] + ETA * log_unit + nu * (log(model[ETA]) + log_unit)) / 2
             s.alpha2 = 1 + model[ETA + 2]
             s.alpha3 = sqrt(max(1 - priors[plane] * (1 + dot(model, model, ETA)) / model[ETA], 0.0))
             s.beta6 = log(sqrt(vy) * densities[plane, d])

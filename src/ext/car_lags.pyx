@@ -10,20 +10,9 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from car_bands cimport MARGIN, REACH, find, load_band
+from car_bands cimport MARGIN, REACH, find, load_band, not_inlined
 from lanes cimport dot, total
 from source_rows cimport Source, source_of
-
-cdef extern from *:
-    """
-    #ifdef _MSC_VER
-    #define texcore_not_inlined __declspec(noinline) void
-    #else
-    #define texcore_not_inlined __attribute__((noinline)) void
-    #endif
-    """
-    # Inlined among other calls, a loop's sums would be spilled from their registers.
-    ctypedef void not_inlined "texcore_not_inlined"
 
 cdef enum:
     LAGS = 40
@@ -167,9 +156,22 @@ cdef Steps _steps(
     return steps
 
 
+cdef class Route:
+    """The tables of a `lag_plan`, held ready so that each call need not ask for their buffers."""
+
+    cdef const int32_t[:, ::1] lags, across_points, across_pairs, down_points, down_pairs, chain
+
+    def __init__(self, lags, across_points, across_pairs, down_points, down_pairs, chain):
+        if len(lags) != LAGS or max(len(across_points), len(down_points)) > MOST_POINTS:
+            raise ValueError("the plan does not fit the kernel")
+        self.lags, self.chain = lags, chain
+        self.across_points, self.across_pairs = across_points, across_pairs
+        self.down_points, self.down_pairs = down_points, down_pairs
+
+
 def band_sums(
     const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize, const uint8_t[:, ::1] support,
-    const double[::1] origins, const double[::1] gains, plan,
+    const double[::1] origins, const double[::1] gains, Route plan not None,
     double[:, :, ::1] scratch, double[:, :, ::1] out, Py_ssize_t first_task, Py_ssize_t stop_task,
 ):
     """Fill `out[band, plane]`, which starts at 0, with the slots of the plan, for a range of these tasks.
@@ -185,8 +187,6 @@ def band_sums(
     cdef int n_threads = scratch.shape[0]
     cdef double* band
     cdef double* slots
-    if lags.shape[0] != LAGS or max(across.n_points, down.n_points) > MOST_POINTS:
-        raise ValueError("the plan does not fit the kernel")
     for task in prange(first_task, stop_task, nogil=True, num_threads=n_threads, schedule="dynamic"):
         plane = task % n_planes
         first = REACH + task // n_planes * n_rows

@@ -1,16 +1,17 @@
 """The recursive CAR statistics: each pixel is predicted from those before it, and then joins them.
 
-V is kept as U' D U with U unit upper triangular, and takes each rank-one update in that form (square-root-free
-Givens rotations), so it stays positive definite. With the pixel ordered last, the update yields the error e,
-the leverage h and λ on its way, and these give the Student density of the pixel. The three directions of a
-plane advance together in vector lanes, and planes run on separate threads.
+V is kept as U' D U, with U unit upper triangular, and takes each rank-one update in that form, by Givens
+rotations without square roots, so it stays positive definite. With the pixel ordered last, the update yields
+the error e, the leverage h and λ on its way, and these give the Student density of the pixel. The three
+directions of a plane advance together in vector lanes, and planes run on separate threads.
 """
 
 from cython.parallel cimport prange
 from libc.math cimport M_PI, exp, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
 
-from car_bands cimport DIRECTIONS, NEIGHBOURS, REACH, TERMS
+from car_bands cimport DIRECTIONS, NEIGHBOURS, REACH, TERMS, not_inlined
 from common cimport double_out
 
 cdef enum:
@@ -47,74 +48,82 @@ cdef inline void _gather(
 
 
 cdef inline void _rotate(
-    double_out weights, const double* pivots, const double* before, double_out after, double_out gains
+    double_out diagonal, const double* pivots, double_out weights, double_out keeps, double_out gains
 ) noexcept nogil:
-    cdef double inverse
+    cdef double weighted, after, inverse
     cdef Py_ssize_t lane
     for lane in range(LANES):
-        after[lane] = before[lane] + pivots[lane] * pivots[lane] * weights[lane]
-        inverse = weights[lane] / after[lane]
-        gains[lane] = pivots[lane] * inverse
-        weights[lane] = before[lane] * inverse
+        weighted = weights[lane] * pivots[lane]
+        after = diagonal[lane] + weighted * pivots[lane]
+        inverse = 1 / after
+        gains[lane] = weighted * inverse
+        keeps[lane] = diagonal[lane] * inverse
+        weights[lane] *= keeps[lane]
+        diagonal[lane] = after
 
 
 cdef inline void _eliminate(
-    double_out row, double_out terms, const double* pivots, const double* gains, Py_ssize_t count
+    double_out row, double_out terms, const double* pivots, const double* keeps, const double* gains,
+    Py_ssize_t n_columns,
 ) noexcept nogil:
-    cdef double value
+    cdef double value, entry
     cdef Py_ssize_t j, lane
-    for j in range(count):
+    for j in range(n_columns):
         for lane in range(LANES):
-            value = terms[j * LANES + lane] - pivots[lane] * row[j * LANES + lane]
-            terms[j * LANES + lane] = value
-            row[j * LANES + lane] += gains[lane] * value
+            value, entry = terms[j * LANES + lane], row[j * LANES + lane]
+            terms[j * LANES + lane] = value - pivots[lane] * entry
+            row[j * LANES + lane] = keeps[lane] * entry + gains[lane] * value
 
 
-cdef void _update(double* factor, double* terms, double* totals, Py_ssize_t count) noexcept nogil:
-    """Add `count` pixels to `factor`, which is U with 1 / D on its diagonal, but for the last row.
+cdef not_inlined _update(double* factor, double* terms, double* weights, Py_ssize_t count) noexcept nogil:
+    """Add `count` pixels to `factor`, which is U with D on its diagonal, but for the last row.
 
-    Each pixel's last term becomes its error e, and its total 1 + h.
+    Each pixel's last term becomes its error e, and its weight 1 / (1 + h). Taking all the pixels through
+    one row before the next lets their divisions overlap.
     """
+    cdef double keeps[BLOCK * LANES]
     cdef double gains[BLOCK * LANES]
-    cdef double before[LANES]
     cdef double* row
     cdef double* pivots
-    cdef Py_ssize_t i, k, lane
+    cdef Py_ssize_t i, k
     for i in range(count * LANES):
-        totals[i] = 1
-    for i in range(count):
-        for k in range(NEIGHBOURS):
-            row = factor + k * (TERMS + 1) * LANES
+        weights[i] = 1
+    for k in range(NEIGHBOURS):
+        row = factor + k * (TERMS + 1) * LANES
+        for i in range(count):
             pivots = terms + (i * TERMS + k) * LANES
-            for lane in range(LANES):
-                before[lane] = totals[i * LANES + lane]
-            _rotate(row, pivots, before, totals + i * LANES, gains + i * LANES)
-            _eliminate(row + LANES, pivots + LANES, pivots, gains + i * LANES, NEIGHBOURS - k)
+            _rotate(row, pivots, weights + i * LANES, keeps + i * LANES, gains + i * LANES)
+        for i in range(count):
+            pivots = terms + (i * TERMS + k) * LANES
+            _eliminate(
+                row + LANES, pivots + LANES, pivots, keeps + i * LANES, gains + i * LANES, NEIGHBOURS - k
+            )
 
 
 cdef void _advance(
-    const double* plane, const uint8_t* support, const Scan* scans, double* factor, int64_t* cursors,
+    const double* plane, const uint8_t* support, const Scan* scans, double* state, int64_t* cursors,
     Py_ssize_t count, double freedom, double ratio, double* densities, double* surprise,
 ) noexcept nogil:
+    cdef double factor[TERMS * TERMS * LANES]  # a copy on the stack is aligned for vectors
     cdef double terms[BLOCK * TERMS * LANES]
-    cdef double totals[BLOCK * LANES]
-    cdef double* weights = factor + (TERMS * TERMS - 1) * LANES  # 1 / λ
+    cdef double weights[BLOCK * LANES]
+    cdef double* noise = factor + (TERMS * TERMS - 1) * LANES  # λ
     cdef Py_ssize_t places[DIRECTIONS][BLOCK]
     cdef Py_ssize_t i, d, size
     cdef double error, precision, growth, peak, fall
-    for i in range(BLOCK * TERMS * LANES):
-        terms[i] = 0
+    memcpy(factor, state, sizeof(factor))
+    memset(terms, 0, sizeof(terms))
     while count > 0:
         size = min(count, <Py_ssize_t>BLOCK)
         for d in range(DIRECTIONS):
             _gather(plane, support, &scans[d], cursors + 2 * d, size, places[d], terms + d)
-        _update(factor, terms, totals, size)
+        _update(factor, terms, weights, size)
         for i in range(size):
             for d in range(DIRECTIONS):
                 error = terms[(i * TERMS + NEIGHBOURS) * LANES + d]
-                precision = weights[d] / totals[i * LANES + d]
+                precision = weights[i * LANES + d] / noise[d]
                 growth = 1 + error * error * precision
-                weights[d] /= growth
+                noise[d] *= growth
                 peak = ratio * ratio * (1 / M_PI) * precision  # the square of the density's peak
                 fall = 0.5 * (freedom + 1) * log(growth)
                 if surprise == NULL:
@@ -124,6 +133,7 @@ cdef void _advance(
             ratio = 0.5 * freedom / ratio
             freedom += 1
         count -= size
+    memcpy(state, factor, sizeof(factor))
 
 
 def advance(

@@ -1,8 +1,8 @@
 """Histograms of planes over equal bins. Bytes are counted by value first, and binned afterwards."""
 
 from cython.parallel cimport prange
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from common cimport band_start
 from source_rows cimport Source, load_row, source_of, start_of
@@ -20,13 +20,15 @@ cdef void _count_bytes(
     const uint8_t* values, const uint8_t* inside, Py_ssize_t start, Py_ssize_t stop,
     double origin, double gain, Py_ssize_t n_bins, int64_t* counts,
 ) noexcept nogil:
-    cdef uint32_t tables[TABLES][256]
+    cdef uint32_t tables[TABLES][256 + 16]  # padded, so that equal values do not share cache sets
+    cdef uint64_t word
     cdef Py_ssize_t x, k
     memset(tables, 0, sizeof(tables))
     while start + TABLES <= stop:
         if inside == NULL:
+            memcpy(&word, values + start, TABLES)
             for k in range(TABLES):
-                tables[k][values[start + k]] += 1
+                tables[k][(word >> 8 * k) & 255] += 1
         else:
             for k in range(TABLES):
                 tables[k][values[start + k]] += inside[start + k]

@@ -74,7 +74,8 @@ def halve(
         for plane in range(out.shape[0]):
             _halve_rows(
                 &source, inside, plane, origins[plane], factors, band_start(band, n_bands, height),
-                band_start(band + 1, n_bands, height), &scratch[band, 0], &out[plane, 0, 0], &rows[plane, 0, 0],
+                band_start(band + 1, n_bands, height), &scratch[band, 0], &out[plane, 0, 0],
+                &rows[plane, 0, 0],
             )
 
 

@@ -1,3 +1,4 @@
+import importlib
 import re
 import tracemalloc
 
@@ -9,9 +10,10 @@ from scipy import ndimage, signal
 import texcore
 from tests.images import disc, noise, texture
 from tests.reference import car as reference
+from texcore._core.kernels import LEVELS
 from texcore.catalogue import CATALOGUE
 from texcore.features import car
-from texcore.transforms import _car_model
+from texcore.transforms import _car_model, _decorrelate
 
 
 def names(channels=1, **options):
@@ -173,6 +175,21 @@ def test_threads_and_split_calls_change_nothing(variant, monkeypatch):
     monkeypatch.setattr(_car_model, "_PIXELS_PER_CALL", 1)
     monkeypatch.setattr(_car_model, "_UPDATES_PER_CALL", 10_000)
     assert_allclose(car(image, **options), expected, rtol=1e-8)
+
+
+@pytest.mark.skipif(len(LEVELS) == 1, reason="this CPU runs one level")
+def test_cpu_level_changes_no_bit_of_the_recursion_or_the_decorrelation(monkeypatch):
+    image, results = texture((100, 110, 3)), []
+    for level in LEVELS:
+        for module, alias, kernel in (
+            (_car_model, "car_recursion", "car_recursion"),
+            (_decorrelate, "kernel", "decorrelate"),
+        ):
+            monkeypatch.setattr(
+                module, alias, importlib.import_module(f"texcore._core.kernels.{kernel}_{level}")
+            )
+        results.append(car(image, variant="paper", decorrelate=True))
+    assert_array_equal(*results)
 
 
 @pytest.mark.parametrize("shape", [(600, 600), (12, 30_000), (30_000, 12)])

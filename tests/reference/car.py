@@ -25,9 +25,8 @@ def halve(plane, mask):
 def scan(plane, mask, turn):
     """A row of 14 neighbours and the pixel itself, for each pixel in the order of the scan."""
     plane, support = turn(plane), turn(ndimage.binary_erosion(mask, DISC))
-    return np.array(
-        [[plane[y + dy, x + dx] for dy, dx in [*CAUSAL, (0, 0)]] for y, x in np.argwhere(support)]
-    )
+    places = np.argwhere(support)[:, None] + [*CAUSAL, (0, 0)]
+    return plane[places[..., 0], places[..., 1]]
 
 
 def fit(v):

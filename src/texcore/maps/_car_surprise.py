@@ -29,7 +29,7 @@ def car_surprise(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """Each pixel's negative log prediction probability, as `(H, W)` nats. Defects in a regular surface are high.
+    """Each pixel's negative log prediction probability, as `(H, W)` nats: high at a surface's defects.
 
     The model of `features.car` scans each plane, predicts a pixel from its 14 earlier neighbours, and then
     learns from it. The map is -ln of the Student density that it gave the pixel, averaged over the three

@@ -6,6 +6,7 @@ Everything here is in the units of the standardised planes, and indexed (plane, 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS, OFFSETS, REACH,
 
 SMALLEST_SIDE = 12
 FEWEST_PIXELS = (SMALLEST_SIDE - 2 * REACH) ** 2
-# The relative prior: this share of a plane's variance for each pixel, far below 16-bit rounding of real data.
+# The relative prior: this share of a plane's variance for each pixel. It matters only without noise.
 RELATIVE_PRIOR = 1e-8
 
 _TERMS = NEIGHBOURS + 1
@@ -41,6 +42,15 @@ def _support(shape: tuple[int, int], mask: Bytes | None) -> Bytes:
             if math.hypot(dy - REACH, dx - REACH) <= REACH:
                 core &= mask[dy : height - 2 * REACH + dy, dx : width - 2 * REACH + dx]
     return support
+
+
+@lru_cache(maxsize=256)
+def _bands(height: int, width: int) -> tuple[int, int, int]:
+    """The number of bands, the rows in each, and the stride of a band's copy."""
+    n_bands = math.ceil((height - 2 * REACH) / max(32, _BAND_PIXELS // width))
+    # An odd number of 16-cell blocks keeps a neighbourhood's rows in different cache sets.
+    stride = 16 * (math.ceil((width + 2 * _MARGIN) / 16) | 1)
+    return n_bands, math.ceil((height - 2 * REACH) / n_bands), stride
 
 
 def in_grey_levels(picture: Picture, deviations: Doubles, value_range: ValueRange | None) -> Doubles:
@@ -69,13 +79,13 @@ class Level:
         self.support = _support(self.planes.shape[1:], self.mask)
         self.count = int(np.count_nonzero(self.support))
         self.gains = np.array([1 / deviation if deviation else 0.0 for deviation in self.deviations.tolist()])
+        self._source = self.planes.view(np.uint8), self.planes.itemsize, self.support, self.means, self.gains
 
     def statistics(self) -> tuple[Doubles, Doubles]:
         """The (C, 3, 15, 15) sums of products, with the pixel after its neighbours, and the pixel's sum."""
         plan = lag_plan()
-        n_slots = len(plan.lags) + 1 + len(plan.chain)
-        slots = self._over_bands(car_lags.band_sums, (plan,), np.float64, n_slots)
-        return slots.take(plan.entries, axis=1), slots[:, len(plan.lags)]
+        slots = self._over_bands(car_lags.band_sums, (plan.route,), np.float64, plan.n_slots)
+        return slots.take(plan.entries, axis=1), slots[:, plan.sum_slot]
 
     def residual_sums(self, models: Doubles) -> Doubles:
         """The (C, 3, 2) sums of |z| and exp(-z² / 2), for the standardised residuals of `solve`'s models."""
@@ -99,9 +109,9 @@ class Level:
         n_planes = len(self.planes)
         lower = np.linalg.cholesky(priors)
         roots = lower.diagonal(axis1=2, axis2=3)
-        factors = np.zeros((n_planes, _TERMS, _TERMS, _LANES))
+        factors = np.ones((n_planes, _TERMS, _TERMS, _LANES))
         factors[..., : len(DIRECTIONS)] = (lower / roots[:, :, None]).transpose(0, 3, 2, 1)
-        factors[:, range(_TERMS), range(_TERMS), : len(DIRECTIONS)] = roots.swapaxes(1, 2) ** -2
+        factors[:, range(_TERMS), range(_TERMS), : len(DIRECTIONS)] = roots.swapaxes(1, 2) ** 2
         cursors = np.zeros((n_planes, len(DIRECTIONS), 2), np.int64)
         densities = np.zeros((n_planes, len(DIRECTIONS)))
         planes, step = self._standardise(self.planes), _UPDATES_PER_CALL // n_planes
@@ -134,17 +144,14 @@ class Level:
     ) -> Doubles:
         """Run a kernel on each band of each plane and add the bands up. Bands depend on the shape alone."""
         n_planes, height, width = self.planes.shape
-        n_bands = -((2 * REACH - height) // max(32, _BAND_PIXELS // width))
-        n_rows, n_tasks = -((2 * REACH - height) // n_bands), n_bands * n_planes
+        n_bands, n_rows, stride = _bands(height, width)
+        n_tasks = n_bands * n_planes
         n_threads = min(threads_for(2 * self.planes.size), n_tasks)
-        # An odd number of 16-cell blocks keeps a neighbourhood's rows in different cache sets.
-        stride = 16 * ((width + 2 * _MARGIN + 15) // 16 | 1)
         scratch: Array = np.empty((n_threads, n_rows + 2 * REACH, stride), dtype)
         out = np.zeros((n_bands, n_planes, n_sums))
-        source = (self.planes.view(np.uint8), self.planes.itemsize, self.support, self.means, self.gains)
         step = max(n_threads, _PIXELS_PER_CALL // (n_rows * width))
         for first in range(0, n_tasks, step):
-            kernel(*source, *arguments, scratch, out, first, min(first + step, n_tasks))
+            kernel(*self._source, *arguments, scratch, out, first, min(first + step, n_tasks))
         total: Doubles = out[0] if n_bands == 1 else out.sum(axis=0)
         return total
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from texcore._core.arrays import Array
+from texcore._core.kernels import car_lags
 
 Offset: TypeAlias = tuple[int, int]
 # A product of two pixels: the lag from the first to the second, and the offset of the first.
@@ -30,16 +31,13 @@ _ANCHOR = (-REACH, 0)
 class Plan(NamedTuple):
     """What `car_lags.band_sums` fills its slots with: the lags, the plain sum, moves across, moves down.
 
-    The kernel first sums the change that each move makes. A row (slot, earlier slot, sign) of `chain` then
-    turns it into the sum that the move leads to. `entries` is (direction, 15, 15) slots.
+    The kernel first sums the change that each move makes. A row (slot, earlier slot, sign) of the route's
+    chain then turns it into the sum that the move leads to. `entries` is (direction, 15, 15) slots.
     """
 
-    lags: Array
-    across_points: Array
-    across_pairs: Array
-    down_points: Array
-    down_pairs: Array
-    chain: Array
+    route: car_lags.Route
+    n_slots: int
+    sum_slot: int
     entries: Array
 
 
@@ -54,9 +52,8 @@ def lag_plan() -> Plan:
     slots |= {new: slot for slot, (_, new) in enumerate(across + down, len(lags) + 1)}
     chain = [(slots[new], slots[old], 1 if new > old else -1) for old, new in moves]
     entries = np.reshape([slots[pair] for pair in wanted], (len(OFFSETS), NEIGHBOURS + 1, -1))
-    return Plan(
-        np.array(lags, np.int32), *_tables(across), *_tables(down), np.array(chain, np.int32), entries
-    )
+    tables = np.array(lags, np.int32), *_tables(across), *_tables(down), np.array(chain, np.int32)
+    return Plan(car_lags.Route(*tables), len(slots) + 1, len(lags), entries)
 
 
 def _pair(u: list[int], v: list[int]) -> Pair:

@@ -1,4 +1,7 @@
-from texcore._core.arrays import Bytes, Doubles
+from texcore._core.arrays import Array, Bytes, Doubles
+
+class Route:
+    def __init__(self, *tables: Array) -> None: ...
 
 def band_sums(
     planes: Bytes,
@@ -6,7 +9,7 @@ def band_sums(
     support: Bytes,
     origins: Doubles,
     gains: Doubles,
-    plan: object,
+    plan: Route,
     scratch: Doubles,
     out: Doubles,
     first_task: int,
