@@ -1,13 +1,15 @@
-"""Box counts and box masses of a binary image, on rows packed 64 pixels to a word.
+"""Box counts and box masses of a binary image, packed so that a word holds 64 rows of one column.
 
-Pooling two rows is an OR, and pooling along a row is a shift and an OR, so a word handles 64 pixels at
-every box size. Packed rows have a word of zeros before them and another after, for shifts to read.
+Pooling two columns is an OR, and pooling down a column is a shift and an OR, so a word handles 64 pixels at
+every box size. The packed image has a strip of zeros above it and another below, for shifts to read.
 """
 
 from cython.parallel cimport prange
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.math cimport log2
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from common cimport band_start, popcount, trailing_zeros
+from common cimport band_start, popcount, trailing_zeros, uint8_out
 
 cdef extern from *:
     ctypedef uint64_t* words_out "uint64_t* __restrict"
@@ -15,281 +17,336 @@ cdef extern from *:
 
 cdef enum:
     LEVELS = 7  # boxes of 1 to 64 pixels
-    CHUNK = 32  # words of a row that are worked on at once
+    CHUNK = 1024  # columns that are worked on at once
+    LANES = 32  # bytes in a vector
+    MOST_BANDS = 32
     FIXED_ONE = 65536  # sums in fixed point do not depend on their order
-
-cdef struct Moments:
-    int64_t area, mass, squares
 
 cdef struct Bitmap:
     const uint64_t* set  # both point at the word of pixel (0, 0)
     const uint64_t* mask
     Py_ssize_t stride, top, bottom, left, right
 
+cdef struct Changes:  # of the pixels XOR the first
+    uint8_t most, least_less_one
 
-cdef inline uint64_t _box_starts(int level) noexcept nogil:
-    """A word with a one at each multiple of 2**level."""
-    return FULL // (FULL >> (64 - (1 << level)))
+cdef struct Tally:
+    int64_t covered[4][LEVELS]  # by the grid's corner
+    int64_t area, mass, squares
 
 
 cdef inline uint64_t _first_bits(Py_ssize_t count) noexcept nogil:
     return 0 if count <= 0 else FULL if count >= 64 else ~(FULL << count)
 
 
-cdef inline int _pack_rows(
-    const uint8_t* pixels, Py_ssize_t n_rows, Py_ssize_t width, uint8_t first, uint64_t* out, Py_ssize_t stride
+cdef inline void _pack_bytes(
+    const uint8_t** rows, Py_ssize_t start, Py_ssize_t stop, uint8_t first, uint8_out out, Changes* seen
+) noexcept nogil:
+    cdef uint8_t change, packed, most = seen.most, least = seen.least_less_one
+    cdef Py_ssize_t x, y
+    for x in range(start, stop):
+        packed = 0
+        for y in range(8):
+            change = rows[7 - y][x] ^ first
+            packed = packed + packed + min(change, <uint8_t>1)
+            most = max(most, change)
+            least = min(least, <uint8_t>(change - 1))  # no change wraps round to 255
+        out[x] = packed
+    seen.most, seen.least_less_one = most, least
+
+
+cdef void _pack_words(
+    const uint8_t* pixels, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t count, uint8_t first,
+    uint64_t* out, Changes* seen,
+) noexcept nogil:
+    cdef uint8_t packed[8][CHUNK + LANES]
+    cdef const uint8_t* rows[8]
+    cdef uint8_t* out_bytes = <uint8_t*>out  # words are little-endian
+    cdef Py_ssize_t byte, y, x, whole = count & -LANES if count >= LANES else count
+    for byte in range((n_rows + 7) // 8):
+        for y in range(8):
+            rows[y] = pixels + min(8 * byte + y, n_rows - 1) * stride
+        _pack_bytes(rows, 0, whole, first, packed[byte], seen)
+        if whole < count:  # one more vector, overlapping the last
+            _pack_bytes(rows, count - LANES, count, first, packed[byte], seen)
+    for byte in range((n_rows + 7) // 8, 8):
+        memset(packed[byte], 0, count)
+    for x in range(count):
+        for byte in range(8):
+            out_bytes[8 * x + byte] = packed[byte][x]
+    for x in range(count if n_rows < 64 else 0):
+        out[x] &= _first_bits(n_rows)
+
+
+cdef int _pack_band(
+    const uint8_t* pixels, Py_ssize_t height, Py_ssize_t width, uint8_t first, uint64_t* out, int band,
+    int n_bands,
 ) noexcept nogil:
     """Set a bit where a pixel is not `first`. Gives their one value XOR `first`, or 256 if they differ."""
-    cdef uint64_t flags[8 * CHUNK]
-    cdef uint8_t* flag = <uint8_t*>flags
-    cdef uint8_t* packed
-    cdef uint8_t change, most = 0, least = 255
-    cdef Py_ssize_t _, x, chunk, start, count
-    for _ in range(n_rows):
-        out[0] = out[stride - 2] = out[stride - 1] = 0
-        for chunk in range((width - 1) // (64 * CHUNK) + 1):
-            start = 64 * CHUNK * chunk
-            count = min(64 * CHUNK, width - start)
-            flags[(count - 1) // 8] = 0
-            for x in range(count):
-                change = pixels[start + x] ^ first
-                flag[x] = change != 0
-                most = max(most, change)
-                least = min(least, <uint8_t>(change - 1))  # no change wraps round to 255
-            packed = <uint8_t*>(out + 1) + start // 8
-            for x in range((count + 7) // 8):
-                # The product gathers eight little-endian bytes of 0 or 1 in its top byte.
-                packed[x] = <uint8_t>(flags[x] * 0x0102040810204080ULL >> 56)
-        if <uint8_t>(most - 1) != least:
-            return 256
-        pixels += width
-        out += stride
-    return most
+    cdef Changes seen = Changes(0, 255)
+    cdef Py_ssize_t n_strips = (height + 63) // 64, strip, chunk, x
+    for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
+        for chunk in range((width + CHUNK - 1) // CHUNK):
+            x = chunk * CHUNK
+            _pack_words(
+                pixels + 64 * strip * width + x, width, min(64, height - 64 * strip), min(CHUNK, width - x),
+                first, out + strip * width + x, &seen,
+            )
+            if <uint8_t>(seen.most - 1) != seen.least_less_one:
+                return 256
+    return seen.most
 
 
 def pack(const uint8_t[:, ::1] plane, uint8_t first, uint64_t[:, ::1] bits, int n_threads):
-    """Pack where `plane` is not `first`. Gives that other value, `first` if none, or -1 if there are several.
+    """Pack where `plane` is not `first`. Gives that other value, `first` if none, or -1 if several.
 
-    `bits` is (H, ceil(W / 64) + 2).
+    `bits` is (ceil(H / 64) + 2, W).
     """
-    cdef Py_ssize_t height = plane.shape[0], band, start
-    cdef int change, any_bits = 0, all_bits = 511
-    n_threads = min(n_threads, height)
-    for band in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
-        start = band_start(band, n_threads, height)
-        change = _pack_rows(
-            &plane[start, 0], band_start(band + 1, n_threads, height) - start, plane.shape[1], first,
-            &bits[start, 0], bits.shape[1],
-        )
-        any_bits |= change
-        all_bits &= change if change else 511
+    cdef Py_ssize_t height = plane.shape[0], width = plane.shape[1]
+    cdef int band, change, any_bits = 0, all_bits = 511
+    with nogil:
+        memset(&bits[0, 0], 0, width * sizeof(uint64_t))
+        memset(&bits[bits.shape[0] - 1, 0], 0, width * sizeof(uint64_t))
+        if n_threads == 1:  # a small image takes less time than entering a parallel region
+            any_bits = all_bits = _pack_band(&plane[0, 0], height, width, first, &bits[1, 0], 0, 1)
+        else:
+            for band in prange(n_threads, num_threads=n_threads, schedule="static"):
+                change = _pack_band(&plane[0, 0], height, width, first, &bits[1, 0], band, n_threads)
+                any_bits |= change
+                all_bits &= change if change else 511
     return first if any_bits == 0 else first ^ any_bits if any_bits == all_bits < 256 else -1
 
 
-cdef inline bint _is_empty(const uint64_t* words, Py_ssize_t count) noexcept nogil:
-    cdef uint64_t seen = 0
-    cdef Py_ssize_t x
-    for x in range(count):
-        seen |= words[x]
-    return seen == 0
+cdef void _select(uint64_t* bits, const Bitmap* image, bint invert) noexcept nogil:
+    """Invert the set if asked, and cut it to the mask."""
+    cdef Py_ssize_t width = image.stride, strip, x
+    cdef uint64_t flips
+    for strip in range((image.bottom + 63) // 64):
+        flips = _first_bits(image.bottom - 64 * strip) if invert else 0
+        for x in range(strip * width, (strip + 1) * width):
+            bits[x] = (bits[x] ^ flips) & (FULL if image.mask == NULL else image.mask[x])
 
 
-cdef inline uint64_t _column(const uint64_t* words, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
+cdef inline uint64_t _union(const uint64_t* words, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
     cdef uint64_t seen = 0
-    cdef Py_ssize_t y
-    for y in range(count):
-        seen |= words[y * stride]
+    cdef Py_ssize_t index
+    for index in range(count):
+        seen |= words[index * stride]
     return seen
 
 
-def select(uint64_t[:, ::1] bits, const uint64_t[:, ::1] mask, Py_ssize_t width, bint invert):
-    """Invert the set if asked, and cut it to the mask. Gives its (top, bottom, left, right), or None."""
-    cdef Py_ssize_t top = 0, bottom = bits.shape[0], stride = bits.shape[1], left = 1, right = stride - 2, y, x
-    cdef bint masked = mask is not None
-    cdef uint64_t leftmost, rightmost
-    cdef uint64_t* row
-    with nogil:
-        for y in range(bottom if invert or masked else 0):
-            row = &bits[y, 0]
-            if invert:
-                for x in range(1, stride - 1):
-                    row[x] = ~row[x]
-                row[stride - 2] &= _first_bits(width - 64 * (stride - 3))
-            if masked:
-                for x in range(stride):
-                    row[x] &= mask[y, x]
-        while top < bottom and _is_empty(&bits[top, 0], stride):
-            top += 1
-    if top == bottom:
-        return None
-    while _is_empty(&bits[bottom - 1, 0], stride):
-        bottom -= 1
-    while not (leftmost := _column(&bits[top, left], stride, bottom - top)):
-        left += 1
-    while not (rightmost := _column(&bits[top, right], stride, bottom - top)):
-        right -= 1
-    for x in range(6):
-        rightmost |= rightmost >> (1 << x)
-    return top, bottom, 64 * (left - 1) + trailing_zeros(leftmost), 64 * (right - 1) + popcount(rightmost)
+cdef bint _shrink_to_set(Bitmap* box) noexcept nogil:
+    """Move the edges in to the set's bounding box. False if the set is empty."""
+    cdef Py_ssize_t first = 0, last = (box.bottom - 1) // 64, width = box.stride, doubling
+    cdef uint64_t highest, lowest
+    while not (highest := _union(box.set + first * width, 1, width)):
+        first += 1
+        if first > last:
+            return False
+    while not (lowest := _union(box.set + last * width, 1, width)):
+        last -= 1
+    for doubling in range(6):
+        lowest |= lowest >> (1 << doubling)
+    box.top, box.bottom = 64 * first + trailing_zeros(highest), 64 * last + popcount(lowest)
+    while not _union(box.set + first * width + box.left, width, last + 1 - first):
+        box.left += 1
+    while not _union(box.set + first * width + box.right - 1, width, last + 1 - first):
+        box.right -= 1
+    return True
 
 
-cdef inline void _load_shifted(
-    const uint64_t* plane, const Bitmap* bitmap, Py_ssize_t top, Py_ssize_t n_rows, Py_ssize_t left,
-    Py_ssize_t n_words, words_out out,
+cdef inline void _load(
+    const uint64_t* plane, const Bitmap* box, Py_ssize_t top, Py_ssize_t left, Py_ssize_t count, words_out out
 ) noexcept nogil:
-    cdef int shift = left & 63
-    cdef const uint64_t* row
-    cdef Py_ssize_t y, x
-    for y in range(n_rows):
-        if bitmap.top <= top + y < bitmap.bottom:
-            row = plane + (top + y) * bitmap.stride + (left - shift) // 64
-            for x in range(n_words):
-                out[y * n_words + x] = row[x] >> shift | row[x + 1] << 1 << (63 - shift)
-        else:
-            for x in range(n_words):
-                out[y * n_words + x] = 0
+    """The 64 rows from `top`, in `count` columns from `left`; columns outside the box are empty."""
+    cdef int shift = top & 63
+    cdef const uint64_t* upper = plane + (top - shift) // 64 * box.stride
+    cdef const uint64_t* lower = upper + box.stride
+    cdef Py_ssize_t start = max(box.left - left, 0), stop = min(box.right - left, count), x
+    for x in range(start):
+        out[x] = 0
+    for x in range(start, stop):
+        out[x] = upper[left + x] >> shift | lower[left + x] << 1 << (63 - shift)
+    for x in range(stop, count):
+        out[x] = 0
+
+
+cdef inline void _pool(const uint64_t* cells, int level, words_out out, Py_ssize_t count) noexcept nogil:
+    """Merge 2x2 boxes into one. A box is a run of bits, all set if it is occupied."""
+    cdef int half = 1 << (level - 1)
+    cdef uint64_t upper_halves = FULL // _first_bits(2 * half) * _first_bits(half), cell
+    cdef Py_ssize_t x
+    for x in range(count):
+        cell = cells[2 * x] | cells[2 * x + 1]
+        cell = (cell | cell >> half) & upper_halves
+        out[x] = cell | cell << half
 
 
 cdef void _cover_chunk(
-    const Bitmap* bitmap, Py_ssize_t top, Py_ssize_t left, int finest, int coarsest, int64_t* covered
+    const Bitmap* box, Py_ssize_t top, Py_ssize_t left, int finest, int coarsest, int64_t* covered
 ) noexcept nogil:
-    """For one row of the coarsest boxes, add at each level the region's pixels that lie in occupied boxes."""
-    cdef uint64_t cells[64 * CHUNK]
-    cdef uint64_t inside[64 * CHUNK]
-    cdef uint64_t columns[CHUNK]
-    cdef uint64_t starts, cell, solid
-    cdef Py_ssize_t n_rows = 1 << coarsest, n_words = min(CHUNK, (bitmap.right - left + 63) // 64)
-    cdef Py_ssize_t y, x, row, total, side, half, height
+    """Add at each level how many of the region's pixels lie in occupied boxes."""
+    cdef uint64_t pyramid[2 * CHUNK]
+    cdef uint64_t inside[CHUNK]
+    cdef uint64_t* cells = pyramid
+    cdef uint64_t rows = _first_bits(box.bottom - top) & ~_first_bits(box.top - top)
+    cdef Py_ssize_t count = min(CHUNK, (box.right - left + 63) & -64), x, total, side
+    cdef Py_ssize_t start = max(box.left - left, 0), stop = min(box.right - left, count)
     cdef int level
-    _load_shifted(bitmap.set, bitmap, top, n_rows, left, n_words, cells)
-    if bitmap.mask != NULL:
-        _load_shifted(bitmap.mask, bitmap, top, n_rows, left, n_words, inside)
-    for x in range(n_words):
-        columns[x] = _first_bits(bitmap.right - left - 64 * x) & ~_first_bits(bitmap.left - left - 64 * x)
-    if finest == 0:
-        for x in range(n_rows * n_words):
-            covered[0] += popcount(cells[x])
-    for level in range(1, coarsest + 1):
-        side, half, starts = 1 << level, 1 << (level - 1), _box_starts(level)
-        for y in range(n_rows >> level):
-            total = 0
-            for x in range(n_words):
-                cell = cells[2 * y * n_words + x] | cells[(2 * y + 1) * n_words + x]
-                cell = cells[y * n_words + x] = (cell | cell >> half) & starts
-                solid = cell * _first_bits(side) & columns[x]
-                if bitmap.mask == NULL:
-                    total += popcount(solid)
-                else:
-                    for row in range(y * side, (y + 1) * side):
-                        total += popcount(solid & inside[row * n_words + x])
-            height = min(top + (y + 1) * side, bitmap.bottom) - max(top + y * side, bitmap.top)
-            covered[level] += total * height if bitmap.mask == NULL else total
+    _load(box.set, box, top, left, count, cells)
+    if box.mask != NULL:
+        _load(box.mask, box, top, left, count, inside)
+    for level in range(coarsest + 1):
+        if level:
+            _pool(cells, level, cells + count, count // 2)
+            cells, count = cells + count, count // 2
+        if level < finest:
+            continue
+        total, side = 0, 1 << level
+        if box.mask != NULL:
+            for x in range(start, stop):
+                total += popcount(cells[x >> level] & rows & inside[x])
+        else:
+            for x in range(count):
+                total += popcount(cells[x] & rows)
+            total *= side
+            total -= (start & (side - 1)) * popcount(cells[start >> level] & rows)
+            total -= (-stop & (side - 1)) * popcount(cells[(stop - 1) >> level] & rows)
+        covered[level] += total
+
+
+cdef inline int _first_own_level(const Bitmap* box, int corner) noexcept nogil:
+    """Below this level, boxes fit a side exactly, so this corner's grid is that of another."""
+    cdef int down = trailing_zeros(box.bottom - box.top) + 1 if corner & 1 else 0
+    cdef int across = trailing_zeros(box.right - box.left) + 1 if corner & 2 else 0
+    return max(down, across)
 
 
 cdef void _cover_band(
-    const Bitmap* bitmap, int corner, int finest, int coarsest, Py_ssize_t band, Py_ssize_t n_bands,
-    int64_t* covered,
+    const Bitmap* box, int corner, int finest, int coarsest, int band, int n_bands, int64_t* covered
 ) noexcept nogil:
-    cdef Py_ssize_t side = 1 << coarsest, n_strips = (bitmap.bottom - bitmap.top + side - 1) // side
-    cdef Py_ssize_t top = bitmap.bottom - n_strips * side if corner & 1 else bitmap.top
-    cdef Py_ssize_t left = bitmap.left - ((bitmap.left - bitmap.right) & (side - 1) if corner & 2 else 0)
-    cdef Py_ssize_t strip, chunk
-    cdef int level
-    cdef int64_t own[LEVELS]
-    for level in range(LEVELS):
-        own[level] = 0
+    cdef Py_ssize_t n_strips = (box.bottom - box.top + 63) // 64, strip, chunk
+    cdef Py_ssize_t top = box.bottom - 64 * n_strips if corner & 1 else box.top
+    cdef Py_ssize_t left = box.left - ((box.left - box.right) & 63 if corner & 2 else 0)
+    finest = max(finest, _first_own_level(box, corner))
+    if finest > coarsest:
+        return
     for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
-        for chunk in range((bitmap.right - left - 1) // (64 * CHUNK) + 1):
-            _cover_chunk(bitmap, top + strip * side, left + 64 * CHUNK * chunk, finest, coarsest, own)
-    for level in range(LEVELS):
-        covered[level] = own[level]
+        for chunk in range((box.right - left + CHUNK - 1) // CHUNK):
+            _cover_chunk(box, top + 64 * strip, left + CHUNK * chunk, finest, coarsest, covered)
 
 
-def cover(
-    const uint64_t[:, ::1] bits, const uint64_t[:, ::1] mask, tuple bounds, int finest, int coarsest,
-    int64_t[:, :, ::1] scratch,
-):
-    """For boxes of 2**finest to 2**coarsest pixels, how much of bounds ∩ mask the occupied ones cover.
+cdef inline void _weigh_bytes(const uint64_t* words, Py_ssize_t count, int n_bytes, Tally* tally) noexcept nogil:
+    """Whole 8x8 boxes in up to CHUNK columns. A box is one byte of eight words, so a sum weighs eight."""
+    cdef uint64_t ones[CHUNK]
+    cdef uint64_t sums[CHUNK >> 3]
+    cdef const uint8_t* masses = <const uint8_t*>sums
+    cdef uint64_t word, rows = _first_bits(8 * n_bytes)
+    cdef uint32_t mass = 0, squares = 0
+    cdef Py_ssize_t x, column
+    for x in range(count):
+        word = words[x] - (words[x] >> 1 & 0x5555555555555555ULL)
+        word = (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
+        ones[x] = (word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL & rows
+    for x in range(count // 8):
+        word = 0
+        for column in range(8):
+            word += ones[8 * x + column]
+        sums[x] = word
+    for x in range(count):
+        mass += masses[x]
+        squares += masses[x] * masses[x]
+    tally.area += 8 * n_bytes * count
+    tally.mass += mass
+    tally.squares += <int64_t>squares * FIXED_ONE
 
-    Each area is the least over the grids that start at the four corners. `scratch` is (threads, 4, 7).
-    """
-    cdef Bitmap bitmap
-    bitmap.set, bitmap.mask, bitmap.stride = &bits[0, 1], NULL, bits.shape[1]
-    bitmap.top, bitmap.bottom, bitmap.left, bitmap.right = bounds
-    if mask is not None:
-        bitmap.mask = &mask[0, 1]
-    cdef int n_bands = scratch.shape[0], band, corner, level
-    cdef Py_ssize_t side = 1 << coarsest
-    # Where the boxes fit a side exactly, its two ends give one grid.
-    cdef int repeats = ((bitmap.bottom - bitmap.top) % side == 0) + 2 * ((bitmap.right - bitmap.left) % side == 0)
-    cdef int64_t total, least
-    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        for corner in range(4):
-            if not corner & repeats:
-                _cover_band(&bitmap, corner, finest, coarsest, band, n_bands, &scratch[band, corner, 0])
-    areas = []
-    for level in range(finest, coarsest + 1):
-        least = 0
-        for corner in range(4):
-            total = 0
+
+cdef inline void _weigh_box(
+    const Bitmap* image, Py_ssize_t top, Py_ssize_t left, Py_ssize_t side, Tally* tally
+) noexcept nogil:
+    """Add a, m and m² side² / a, for a box with a pixels in the region and m in the set."""
+    cdef uint64_t rows = _first_bits(min(side, image.bottom - top)) << (top & 63)
+    cdef Py_ssize_t start = top // 64 * image.stride + left, x
+    cdef int64_t mass = 0, area = 0
+    for x in range(start, start + min(side, image.right - left)):
+        mass += popcount(image.set[x] & rows)
+        area += popcount(rows if image.mask == NULL else image.mask[x] & rows)
+    tally.area += area
+    tally.mass += mass
+    if mass:
+        tally.squares += mass * mass * FIXED_ONE * side * side // area
+
+
+cdef void _weigh_strip(const Bitmap* image, Py_ssize_t strip, Py_ssize_t side, Tally* tally) noexcept nogil:
+    cdef Py_ssize_t n_rows = min(64, image.bottom - 64 * strip), y, x
+    cdef Py_ssize_t quick = image.right & -8 if side == 8 and image.mask == NULL else 0
+    for x in range((quick + CHUNK - 1) // CHUNK):
+        _weigh_bytes(
+            image.set + strip * image.stride + x * CHUNK, min(CHUNK, quick - x * CHUNK), n_rows // 8, tally
+        )
+    for y in range((n_rows + side - 1) // side):
+        for x in range(quick // 8 if y < n_rows // 8 else 0, (image.right + side - 1) // side):
+            _weigh_box(image, 64 * strip + y * side, x * side, side, tally)
+
+
+cdef Tally _tally_band(
+    const Bitmap* image, const Bitmap* box, int finest, int coarsest, Py_ssize_t side, int band, int n_bands
+) noexcept nogil:
+    cdef Tally tally
+    cdef Py_ssize_t n_strips = (image.bottom + 63) // 64, strip
+    cdef int corner
+    memset(&tally, 0, sizeof(Tally))
+    for corner in range(4):
+        _cover_band(box, corner, finest, coarsest, band, n_bands, tally.covered[corner])
+    for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
+        _weigh_strip(image, strip, side, &tally)
+    return tally
+
+
+cdef double _fewest_boxes(const Bitmap* box, const Tally* tallies, int n_bands, int level) noexcept nogil:
+    cdef int64_t side = 1 << level, least = 0, covered
+    cdef int corner, band
+    for corner in range(4):
+        if level >= _first_own_level(box, corner):
+            covered = 0
             for band in range(n_bands):
-                total += scratch[band, corner & ~repeats, level]
-            least = min(least, total) if corner else total
-        areas.append(least)
-    return areas
+                covered += tallies[band].covered[corner][level]
+            least = min(least, covered) if corner else covered
+    return <double>least / (min(side, box.bottom - box.top) * min(side, box.right - box.left))
 
 
-cdef inline int64_t _ones(
-    const uint64_t* words, Py_ssize_t stride, Py_ssize_t n_rows, uint64_t field
-) noexcept nogil:
-    cdef int64_t total = 0
-    cdef Py_ssize_t y
-    for y in range(n_rows):
-        total += popcount(words[y * stride] & field)
-    return total
-
-
-cdef inline Moments _strip_moments(
-    const Bitmap* bitmap, Py_ssize_t top, Py_ssize_t n_rows, Py_ssize_t side
-) noexcept nogil:
-    cdef Moments sums = Moments(0, 0, 0)
-    cdef Py_ssize_t x, start
-    cdef int64_t mass, area
-    cdef uint64_t field
-    for x in range((bitmap.right + side - 1) // side):
-        start = top * bitmap.stride + (x * side >> 6)
-        field = _first_bits(side) << (x * side & 63)
-        mass = _ones(bitmap.set + start, bitmap.stride, n_rows, field)
-        if bitmap.mask != NULL:
-            area = _ones(bitmap.mask + start, bitmap.stride, n_rows, field)
-        else:
-            area = n_rows * min(side, bitmap.right - x * side)
-        sums.mass += mass
-        sums.area += area
-        if area == side * side:
-            sums.squares += mass * mass * FIXED_ONE
-        elif area:
-            sums.squares += mass * mass * FIXED_ONE * side * side // area
-    return sums
-
-
-def mass_moments(
-    const uint64_t[:, ::1] bits, const uint64_t[:, ::1] mask, Py_ssize_t width, Py_ssize_t side, int n_threads
+def dimension_and_lacunarity(
+    uint64_t[:, ::1] bits, const uint64_t[:, ::1] mask, Py_ssize_t height, bint invert, int finest,
+    int coarsest, int lacunarity_level, int n_threads,
 ):
-    """Σ a, Σ m and Σ m² / a over a grid of boxes, each with a pixels in the region and m in the set."""
-    cdef Bitmap bitmap = Bitmap(&bits[0, 1], NULL, bits.shape[1], 0, bits.shape[0], 0, width)
-    cdef Py_ssize_t strip, n_strips = (bitmap.bottom + side - 1) // side, n_rows
-    cdef int64_t area = 0, mass = 0, squares = 0
-    cdef Moments sums
+    """As `features.fractal_dimension` defines them; a level is the log2 of a box's side. Uses up `bits`."""
+    cdef Bitmap box, image = Bitmap(&bits[1, 0], NULL, bits.shape[1], 0, height, 0, bits.shape[1])
+    cdef Tally tallies[MOST_BANDS]
+    cdef int n_bands = min(n_threads, MOST_BANDS), side = 1 << lacunarity_level, band, level, count
+    cdef double moment = 0, area = 0, mass = 0
+    cdef int64_t squares = 0
     if mask is not None:
-        bitmap.mask = &mask[0, 1]
-    for strip in prange(n_strips, nogil=True, num_threads=n_threads, schedule="static"):
-        n_rows = min(side, bitmap.bottom - strip * side)
-        if n_rows == side == 8:  # constants let the compiler unroll the usual case
-            sums = _strip_moments(&bitmap, strip * 8, 8, 8)
+        image.mask = &mask[1, 0]
+    box = image
+    with nogil:
+        if invert or image.mask != NULL:
+            _select(&bits[1, 0], &image, invert)
+        if not _shrink_to_set(&box):
+            with gil:
+                return 0.0, 1.0
+        while coarsest > 1 and 4 << coarsest > max(box.bottom - box.top, box.right - box.left):
+            coarsest -= 1
+        finest = min(finest, coarsest - 1)
+        if n_bands == 1:
+            tallies[0] = _tally_band(&image, &box, finest, coarsest, side, 0, 1)
         else:
-            sums = _strip_moments(&bitmap, strip * side, n_rows, side)
-        area += sums.area
-        mass += sums.mass
-        squares += sums.squares
-    return area, mass, <double>squares / (FIXED_ONE * side * side)
+            for band in prange(n_bands, num_threads=n_bands, schedule="static"):
+                tallies[band] = _tally_band(&image, &box, finest, coarsest, side, band, n_bands)
+    for level in range(finest, coarsest + 1):
+        moment += (finest + coarsest - 2 * level) * log2(_fewest_boxes(&box, tallies, n_bands, level))
+    for band in range(n_bands):
+        area += tallies[band].area
+        mass += tallies[band].mass
+        squares += tallies[band].squares
+    count = coarsest - finest + 1
+    return 6 * moment / (count * (count * count - 1)), squares * area / (mass * mass * side * side * FIXED_ONE)

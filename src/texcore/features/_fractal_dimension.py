@@ -1,7 +1,8 @@
 """Box-counting dimension and lacunarity."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from texcore._core.threads import threads_for
 __all__ = ["fractal_dimension"]
 
 _METHODS = ("auto", "binary", "differential")
-_LEVELS = {1 << level: level for level in range(7)}
+_NANOSECONDS_PER_BIT = 0.08
 
 
 def fractal_dimension(
@@ -53,51 +54,51 @@ def fractal_dimension(
     >>> fractal_dimension(rows & columns == 0).round(3)  # the Sierpinski triangle
     array([1.585, 4.214])
     """
-    options.choice("method", method, _METHODS)
-    finest, coarsest = _level("smallest_box", smallest_box), _level("largest_box", largest_box)
-    lacunarity_level = _level("lacunarity_box", lacunarity_box)
-    if finest >= coarsest:
-        raise ValueError(f"smallest_box={smallest_box} must be less than largest_box={largest_box}")
-    if lacunarity_level == 0:
-        raise ValueError("lacunarity_box=1 holds a single pixel; use 2 or more")
+    try:
+        levels = _levels(method, smallest_box, largest_box, lacunarity_box)
+    except TypeError:  # a list cannot key the cache
+        levels = _levels.__wrapped__(method, smallest_box, largest_box, lacunarity_box)
     if type(image) is np.ndarray and image.dtype.kind == "b":
         image = image.view(np.uint8)  # spares the gate a copy, which would take as long as the counting
     picture = admit(image, mask, grey=True)
-    packed = None if method == "differential" else _pack_two_values(picture)
-    if packed is not None:
-        return np.array(_binary(picture, *packed, finest, coarsest, lacunarity_level))
+    if method != "differential" and (found := _binary(picture, levels)):
+        return np.array(found)
     if method == "binary":
         raise ValueError(
             "method='binary' needs an image of at most two values, but it has more; "
             "threshold it, as in image > 127, or use method='differential'"
         )
-    if finest == 0:
-        raise ValueError("smallest_box=1 holds no range of grey values; use 2 or more for a grey image")
-    return np.array(_differential(picture, finest, coarsest, lacunarity_level))
+    return np.array(_differential(picture, *levels))
 
 
 def fractal_dimension_names(settings: Mapping[str, Any], channels: int) -> list[str]:
     return ["fractal_dimension", "lacunarity"]
 
 
-def _level(name: str, side: int) -> int:
-    if options.integer(name, side, 1, 64) not in _LEVELS:
+@lru_cache(maxsize=64, typed=True)
+def _levels(method: str, smallest_box: int, largest_box: int, lacunarity_box: int) -> tuple[int, int, int]:
+    """The log2 of the three checked sides."""
+    options.choice("method", method, _METHODS)
+    finest, coarsest = _level("smallest_box", smallest_box, 1), _level("largest_box", largest_box, 2)
+    if finest >= coarsest:
+        raise ValueError(f"smallest_box={smallest_box} must be less than largest_box={largest_box}")
+    return finest, coarsest, _level("lacunarity_box", lacunarity_box, 2)
+
+
+def _level(name: str, side: int, least: int) -> int:
+    side = options.integer(name, side, least, 64)
+    if side.bit_count() != 1:
         raise ValueError(f"{name}={side} must be a power of two, up to 64")
-    return _LEVELS[side]
+    return side.bit_length() - 1
 
 
-def _pack(plane: Bytes, first: int) -> tuple[Array, int]:
-    height, width = plane.shape
-    bits = np.empty((height, (width + 63) // 64 + 2), np.uint64)
-    return bits, boxes.pack(plane, first, bits, threads_for(0.15 * plane.size))
-
-
-def _pack_two_values(picture: Picture) -> tuple[Array, bool] | None:
-    """One value's pixels as bits, and whether the set is the rest. None if there are over two values."""
+def _binary(picture: Picture, levels: tuple[int, int, int]) -> tuple[float, float] | None:
+    """The dimension and lacunarity of the brighter pixels, or None if there are over two values."""
     plane = picture.planes[0]
     first = plane.item(0)
+    n_threads = threads_for(_NANOSECONDS_PER_BIT * plane.size)
     if plane.itemsize == 1:
-        bits, other = _pack(plane, first)
+        bits, other = _pack(plane, first, n_threads)
         if other < 0:
             return None
     else:
@@ -105,67 +106,41 @@ def _pack_two_values(picture: Picture) -> tuple[Array, bool] | None:
         other = plane.item(differs.argmax())
         if (differs & (plane != other)).any():
             return None
-        bits, _ = _pack(differs.view(np.uint8), 0)
-    if other == first:
+        bits, _ = _pack(differs.view(np.uint8), 0, n_threads)
+    invert = first > other
+    if first == other:
         # The gate may have shifted a constant to 0, which moves the caller's 0 elsewhere.
-        return bits, first != 0 or picture.stored_range((0, 2**64))[0] != 0
-    return bits, first > other
+        invert = first != 0 or picture.stored_range((0, 2**64))[0] != 0
+    inside = None if picture.mask is None else _pack(picture.mask, 0, n_threads)[0]
+    return boxes.dimension_and_lacunarity(bits, inside, len(plane), invert, *levels, n_threads)
 
 
-def _binary(
-    picture: Picture, bits: Array, invert: bool, finest: int, coarsest: int, lacunarity_level: int
-) -> tuple[float, float]:
-    inside = None if picture.mask is None else _pack(picture.mask, 0)[0]
-    width = picture.planes.shape[2]
-    bounds = boxes.select(bits, inside, width, invert)
-    if bounds is None:
-        return 0.0, 1.0
-    rows, columns = bounds[1] - bounds[0], bounds[3] - bounds[2]
-    coarsest = min(coarsest, max(max(rows, columns).bit_length() - 3, 1))
-    finest = min(finest, coarsest - 1)
-    n_threads = threads_for(0.15 * picture.planes.size)
-    areas = boxes.cover(bits, inside, bounds, finest, coarsest, np.empty((n_threads, 4, 7), np.int64))
-    counts = [
-        area / (min(1 << level, rows) * min(1 << level, columns)) for level, area in enumerate(areas, finest)
-    ]
-    area, mass, squares = boxes.mass_moments(bits, inside, width, 1 << lacunarity_level, n_threads)
-    return 0.0 - _growth(counts), squares * area / (mass * mass)
+def _pack(plane: Bytes, first: int, n_threads: int) -> tuple[Array, int]:
+    height, width = plane.shape
+    bits = np.empty(((height + 63) // 64 + 2, width), np.uint64)
+    return bits, boxes.pack(plane, first, bits, n_threads)
 
 
 def _differential(picture: Picture, finest: int, coarsest: int, lacunarity_level: int) -> tuple[float, float]:
-    side = (1 << max(finest + 1, lacunarity_level)) + 1
-    mend = "use a larger one, or lower smallest_box and lacunarity_box"
+    from statistics import linear_regression  # for so few points, quicker than NumPy
+
+    if finest == 0:
+        raise ValueError("smallest_box=1 is for binary images; use 2 or more for a grey image")
+    needed = max(finest + 1, lacunarity_level)
+    side, mend = (1 << needed) + 1, "use a larger one, or lower smallest_box and lacunarity_box"
     picture.require_side(side, "fractal_dimension of a grey image", mend)
-    moments = _range_moments(picture, max(coarsest, lacunarity_level))
-    if finest + 1 not in moments or lacunarity_level not in moments:
+    plane = picture.planes[0]
+    sums = np.zeros(((len(plane) + 63) // 64, max(coarsest, lacunarity_level), 3))
+    box_ranges.sum_ranges(plane, picture.mask, sums, threads_for(0.2 * plane.nbytes))
+    by_level = dict(enumerate(sums.sum(axis=0).tolist(), start=1))
+    if not by_level[needed][0]:
         raise ValueError(f"mask= is too small for fractal_dimension: it holds no {side}x{side} cell; {mend}")
-    ranges = [mean for level, (mean, _) in moments.items() if finest <= level <= coarsest and mean > 0]
-    dimension = min(max(3 - _growth(ranges), 2.0), 3.0) if len(ranges) > 1 else 2.0
-    mean, mean_square = moments[lacunarity_level]
-    return dimension, max(mean_square / (mean * mean), 1.0) if mean else 1.0
-
-
-def _range_moments(picture: Picture, coarsest: int) -> dict[int, tuple[float, float]]:
-    """The mean and mean square of the cells' ranges, at each level from 1 that has a whole cell."""
-    surface = picture.standardised()
-    if picture.mask is not None:
-        surface[picture.mask == 0] = np.inf  # which makes the range of any cell that leaves the mask infinite
-    low, high, moments = surface, surface, {}
-    for level in range(1, coarsest + 1):
-        window = 3 if level == 1 else 2
-        height, width = ((side - window) // 2 + 1 for side in low.shape)
-        new_low, new_high = np.empty((2, height, width), np.float32)
-        sums = np.zeros((height, 3))
-        box_ranges.double_boxes(low, high, window, new_low, new_high, sums, threads_for(0.4 * low.size))
-        count, total, squares = sums.sum(axis=0).tolist()
-        if not count:
-            break
-        low, high, moments[level] = new_low, new_high, (total / count, squares / count)
-    return moments
-
-
-def _growth(values: Sequence[float]) -> float:
-    """The least-squares slope of log2 value on its index. For so few values, NumPy would be slower."""
-    count = len(values)
-    moment = sum([(2 * index + 1 - count) * math.log2(value) for index, value in enumerate(values)])
-    return 6 * moment / (count**3 - count)
+    logs = {
+        level: math.log2(total / count)
+        for level, (count, total, _) in by_level.items()
+        if total and finest <= level <= coarsest
+    }
+    growth = linear_regression(list(logs), list(logs.values())).slope if len(logs) > 1 else 1.0
+    dimension = min(max(3 - growth, 2.0), 3.0)
+    count, total, squares = by_level[lacunarity_level]
+    return dimension, max(squares * count / (total * total), 1.0) if total else 1.0

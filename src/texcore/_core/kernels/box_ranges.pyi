@@ -1,5 +1,3 @@
-from texcore._core.arrays import Doubles, Floats
+from texcore._core.arrays import Array, Bytes, Doubles
 
-def double_boxes(
-    low: Floats, high: Floats, window: int, new_low: Floats, new_high: Floats, sums: Doubles, n_threads: int
-) -> None: ...
+def sum_ranges(plane: Array, mask: Bytes | None, sums: Doubles, n_threads: int) -> None: ...
