@@ -7,15 +7,17 @@ from texcore import features, maps
 PEER = "OpenCV and NumPy"
 
 
-def test_dyadic_boxes(race, picture, shape):
+@pytest.mark.parametrize(
+    ("label", "peer"),
+    [("with lacunarity", peers.dimension_and_lacunarity), ("counts alone", peers.dyadic_dimension)],
+)
+def test_dyadic_boxes(race, picture, shape, label, peer):
     members = picture(shape) > 140
 
     def ours():
         return features.fractal_dimension(members)
 
-    race(
-        "fractal_dimension, binary", shape, ours, "NumPy pooling", lambda: peers.dyadic_dimension(members), 2
-    )
+    race("fractal_dimension, binary", shape, ours, f"NumPy pooling, {label}", lambda: peer(members), 2)
 
 
 def test_dyadic_boxes_beside_boxcounting(race, picture, shape):

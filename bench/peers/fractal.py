@@ -34,6 +34,14 @@ def dyadic_dimension(members):
     return DYADIC_WEIGHTS @ np.log(np.maximum(counts, 1))
 
 
+def dimension_and_lacunarity(members):
+    height, width = members.shape
+    words = np.ascontiguousarray(members[: height // 8 * 8, : width // 8 * 8]).view(np.uint64)
+    masses = np.bitwise_count(words).reshape(height // 8, 8, -1).sum(axis=1, dtype=np.uint8)
+    mean, deviation = (moment.item() for moment in cv2.meanStdDev(masses))
+    return dyadic_dimension(members), 1 + (deviation / (mean or 1)) ** 2
+
+
 def differential_dimension(image):
     corner = np.ones((2, 2), np.uint8)
     low, high = (

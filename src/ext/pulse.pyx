@@ -28,6 +28,14 @@ cdef struct Network:
     int model
     float decay, threshold_decay, threshold_jump, feeding_gain, linking_decay, linking_gain, beta
 
+cdef struct Row:
+    const float* stimulus
+    float_out feeding, threshold, linking  # the threshold is the next step's, and linking includes beta
+    const uint16_t* above  # the last step's pulses
+    const uint16_t* beside
+    const uint16_t* below
+    pulses_out fired
+
 cdef struct Sheet:
     const float* stimulus
     const uint8_t* mask
@@ -35,32 +43,29 @@ cdef struct Sheet:
     Py_ssize_t height, width, steps
 
 
-cdef inline void _step_row(
-    int model, const Network* network, const float* stimulus, float_out feeding, float_out linking,
-    float_out threshold, const uint16_t* above, const uint16_t* beside, const uint16_t* below,
-    pulses_out fired, Py_ssize_t count,
-) noexcept nogil:
-    cdef Network n = network[0]
+cdef inline void _update(int model, Network n, Row row, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t x
     cdef uint16_t edges, corners
-    cdef float coupling, activity
+    cdef float coupling, activity, linking
     cdef bint fires
     for x in range(count):
-        edges = above[x] + below[x] + beside[x - 1] + beside[x + 1]
-        corners = above[x - 1] + above[x + 1] + below[x - 1] + below[x + 1]
+        edges = row.above[x] + row.below[x] + row.beside[x - 1] + row.beside[x + 1]
+        corners = row.above[x - 1] + row.above[x + 1] + row.below[x - 1] + row.below[x + 1]
+        # Whole-number weights let the neighbours be summed sixteen at a time.
         if model == SCM:
             coupling = <float><uint16_t>(10000 + 1409 * edges + 1091 * corners) * <float>1e-4
-            activity = feeding[x] = n.decay * feeding[x] + stimulus[x] * coupling
+            activity = row.feeding[x] = n.decay * row.feeding[x] + row.stimulus[x] * coupling
         else:
             coupling = <float><uint16_t>(2 * edges + corners)
-            activity = n.decay * feeding[x] + (stimulus[x] + (<float>0.5 * n.feeding_gain) * coupling)
-            feeding[x] = activity
+            activity = n.decay * row.feeding[x] + (row.stimulus[x] + <float>0.5 * n.feeding_gain * coupling)
+            row.feeding[x] = activity
             if model == PCNN:
-                linking[x] = n.linking_decay * linking[x] + (<float>0.5 * n.linking_gain * n.beta) * coupling
-                activity = activity * (<float>1 + linking[x])
-        fires = activity > threshold[x]
-        threshold[x] = n.threshold_decay * threshold[x] + (n.threshold_jump if fires else <float>0)
-        fired[x] = fires
+                linking = n.linking_decay * row.linking[x] + <float>0.5 * n.linking_gain * n.beta * coupling
+                row.linking[x] = linking
+                activity = activity * (<float>1 + linking)
+        fires = activity > row.threshold[x]
+        row.threshold[x] = n.threshold_decay * row.threshold[x] + (n.threshold_jump if fires else <float>0)
+        row.fired[x] = fires
 
 
 cdef inline uint16_t* _pulses_of(float* row, Py_ssize_t line, Py_ssize_t step) noexcept nogil:
@@ -98,6 +103,24 @@ cdef inline Py_ssize_t _count(const uint16_t* fired, Py_ssize_t count) noexcept 
     return total
 
 
+cdef inline void _step_row(
+    const Network* network, float* above, float* row, float* below, Py_ssize_t line, Py_ssize_t step,
+    Py_ssize_t start, Py_ssize_t count,
+) noexcept nogil:
+    cdef Row cells = Row(
+        row + start, row + line + start, row + 2 * line + start, row + 3 * line + start,
+        _pulses_of(above, line, step + 1) + start, _pulses_of(row, line, step + 1) + start,
+        _pulses_of(below, line, step + 1) + start, _pulses_of(row, line, step) + start,
+    )
+    # A constant model lets the compiler build one loop for each.
+    if network.model == SCM:
+        _update(SCM, network[0], cells, count)
+    elif network.model == ICM:
+        _update(ICM, network[0], cells, count)
+    else:
+        _update(PCNN, network[0], cells, count)
+
+
 cdef void _run_tile(
     const Sheet* sheet, const Network* network, const int64_t* box, float* ring, Py_ssize_t n_rows,
     Py_ssize_t line, int64_t* counts,
@@ -133,7 +156,7 @@ cdef void _run_tile(
                 above, row = row, below
                 below = row + size if row + size < end else ring
                 fired = _pulses_of(row, line, step)
-                _step_any(network, above, row, below, line, step, start, count)
+                _step_row(network, above, row, below, line, step, start, count)
                 if top <= y < bottom:
                     counts[step] += _count(fired + own, _whole_vectors(n_own))
                     if sheet.pulses != NULL:
@@ -141,24 +164,6 @@ cdef void _run_tile(
                         for x in range(n_own):
                             out[x] = <uint8_t>fired[own + x]
         front += STRIDE
-
-
-cdef inline void _step_any(
-    const Network* network, float* above, float* row, float* below, Py_ssize_t line, Py_ssize_t step,
-    Py_ssize_t start, Py_ssize_t count,
-) noexcept nogil:
-    cdef const uint16_t* a = _pulses_of(above, line, step + 1) + start
-    cdef const uint16_t* b = _pulses_of(row, line, step + 1) + start
-    cdef const uint16_t* c = _pulses_of(below, line, step + 1) + start
-    cdef uint16_t* fired = _pulses_of(row, line, step) + start
-    cdef float* s = row + start
-    # A constant model lets the compiler build one loop for each.
-    if network.model == SCM:
-        _step_row(SCM, network, s, s + line, s + 3 * line, s + 2 * line, a, b, c, fired, count)
-    elif network.model == ICM:
-        _step_row(ICM, network, s, s + line, s + 3 * line, s + 2 * line, a, b, c, fired, count)
-    else:
-        _step_row(PCNN, network, s, s + line, s + 3 * line, s + 2 * line, a, b, c, fired, count)
 
 
 def ring_shape(Py_ssize_t height, Py_ssize_t width, Py_ssize_t tile_width, Py_ssize_t steps):

@@ -54,6 +54,10 @@ cdef inline void _integrate_row(
             out[d * LINE + x] += previous[d * LINE + x]
 
 
+cdef inline uint32_t _along(const uint32_t* left, Py_ssize_t side, Py_ssize_t direction) noexcept nogil:
+    return (left + side)[direction * LINE] - left[direction * LINE]
+
+
 cdef inline void _classify_row(
     const uint32_t* above, const uint32_t* below, Py_ssize_t side, const uint32_t* classes, classes_out out,
     Py_ssize_t count,
@@ -61,12 +65,11 @@ cdef inline void _classify_row(
     cdef int32_t sums[DIRECTIONS]
     cdef int32_t eighth
     cdef uint32_t code
-    cdef Py_ssize_t x, d, at
+    cdef Py_ssize_t x, d
     for x in range(count):
         eighth = 0
         for d in range(DIRECTIONS):
-            at = d * LINE + x
-            sums[d] = <int32_t>(below[at + side] - below[at] - above[at + side] + above[at])
+            sums[d] = <int32_t>(_along(below + x, side, d) - _along(above + x, side, d))
             eighth += sums[d]
         # The allowance keeps an exact eighth, and so a flat window, present after rounding.
         eighth = (eighth >> 3) - 4

@@ -56,7 +56,7 @@ def test_hand_worked_sets():
 
 
 @pytest.mark.parametrize("masked", [False, True])
-@pytest.mark.parametrize("shape", [(320, 320), (263, 321), (5, 4500), (300, 63), (257, 2049)])
+@pytest.mark.parametrize("shape", [(320, 320), (263, 321), (5, 4500), (4500, 5), (300, 63), (257, 2049)])
 def test_binary_matches_the_definition(shape, masked):
     mask = disc(shape) & (noise(shape, seed=1) > 2) if masked else None
     for members, sides, box in [
@@ -68,6 +68,18 @@ def test_binary_matches_the_definition(shape, masked):
             members, smallest_box=sides[0], largest_box=sides[-1], lacunarity_box=box, mask=mask
         )
         assert_allclose(found, reference.binary_dimension(members, sides, box, mask), rtol=1e-5)
+
+
+def test_small_sets_anywhere_use_the_boxes_that_fit():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        shape, before, after = random.integers(1, 140, (3, 2))
+        patch = random.random(shape) < random.random() ** 3
+        patch[0, 0] = patch[-1, -1] = True
+        members = np.pad(patch, np.transpose([before, after]))
+        sides = [side for side in SIDES if 4 * side <= shape.max()]
+        expected = reference.binary_dimension(members, sides if len(sides) > 1 else [1, 2])
+        assert_allclose(fractal_dimension(members), expected, rtol=1e-5, atol=1e-12)
 
 
 def test_a_two_valued_image_is_binary_however_it_is_stored():
@@ -101,7 +113,8 @@ def test_differential_matches_the_definition(shape, masked):
     image, mask = texture(shape), disc(shape) if masked else np.ones(shape, bool)
     mask[0, :] = mask[:, 0] = True  # so that the grid starts at the image's corner
     expected = reference.differential_dimension(image, SIDES, 8, mask)
-    assert_allclose(fractal_dimension(image, mask=mask), expected, rtol=1e-5)
+    for stored in (image, image.astype(np.uint16) * 257, np.float32(image / 255), image - 0.5):
+        assert_allclose(fractal_dimension(stored, mask=mask), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("size", [9, 20, 100, 257])
