@@ -2,27 +2,28 @@
 
 
 cdef inline void add_moments(
-    const float* values, const float* weights, Py_ssize_t size, double* sums
+    const float* values, const float* weighted, Py_ssize_t size, double* sums
 ) noexcept nogil:
-    """Add the sum of the values to `sums[0]`, and of their squares to `sums[1]`. Weights may be NULL."""
+    """Add Σ weighted to `sums[0]` and Σ weighted · values to `sums[1]`. Without weights, pass the values twice."""
     # Doubles, because a regular weave has a magnitude whose variance is tiny beside its mean square.
     cdef double totals[8]
     cdef double squares[8]
-    cdef double term
-    cdef Py_ssize_t block, lane, whole = size - size % 8
+    cdef Py_ssize_t block, lane, x
     for lane in range(8):
         totals[lane] = squares[lane] = 0
+    # gcc vectorises these two loops only while they are apart.
     for block in range(size // 8):
         for lane in range(8):
-            term = values[8 * block + lane] * (weights[8 * block + lane] if weights else <float>1)
-            totals[lane] += term
-            squares[lane] += term * values[8 * block + lane]
-    for block in range(whole, size):
-        term = values[block] * (weights[block] if weights else <float>1)
-        sums[0] += term
-        sums[1] += term * values[block]
-    sums[0] += add_lanes(totals)
-    sums[1] += add_lanes(squares)
+            totals[lane] += weighted[8 * block + lane]
+    for block in range(size // 8):
+        for lane in range(8):
+            squares[lane] += <double>weighted[8 * block + lane] * values[8 * block + lane]
+    cdef double total = add_lanes(totals), square = add_lanes(squares)
+    for x in range(size - size % 8, size):
+        total += weighted[x]
+        square += <double>weighted[x] * values[x]
+    sums[0] += total
+    sums[1] += square
 
 
 cdef inline double add_lanes(const double* lanes) noexcept nogil:

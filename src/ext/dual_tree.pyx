@@ -16,6 +16,7 @@ cdef enum:
     LOW_RADIUS = 6
     HIGH_RADIUS = 9
     SHIFT_TAPS = 14
+    REACH = 14  # of the longest filter past the end of a row
     MARGIN = 16
 
 # For bands w wide, a thread needs SCRATCH_ROWS rows of 4 w + SCRATCH_MARGIN.
@@ -27,6 +28,7 @@ cdef struct Level:
     Py_ssize_t height, width
     const float* taps  # [4][SHIFT_TAPS]: two low-pass filters, then two high-pass ones
     Py_ssize_t n_rows, n_columns  # of each band; the low-pass image has twice as many
+    Py_ssize_t beyond[2][REACH]  # the columns that stand at and past each end of a padded row
     float* lowpass
     float* bands  # [6][n_rows][n_columns][real, imaginary], or NULL
     double* sums  # [n_rows][6][2], used where there are no bands
@@ -37,13 +39,12 @@ cdef inline Py_ssize_t source(Py_ssize_t index, Py_ssize_t size, Py_ssize_t padd
     return min(max(mirror(index, padded) - (padded - size) // 2, 0), size - 1)
 
 
-cdef inline void extend(float* row, Py_ssize_t size, Py_ssize_t padded) noexcept nogil:
-    """Complete a row whose `size` values start at (padded − size) // 2, out to 13 cells on each side."""
-    cdef const float* values = row + (padded - size) // 2
+cdef inline void extend(const Level* level, float* row, Py_ssize_t padded) noexcept nogil:
+    """Complete both ends of a row whose values start at (padded − width) // 2."""
+    cdef const float* values = row + (padded - level.width) // 2
     cdef Py_ssize_t k
-    for k in range(14):
-        row[-k] = values[source(-k, size, padded)]
-        row[padded - 1 + k] = values[source(padded - 1 + k, size, padded)]
+    for k in range(REACH):
+        row[-k], row[padded - 1 + k] = values[level.beyond[0][k]], values[level.beyond[1][k]]
 
 
 cdef inline void emit(
@@ -69,8 +70,8 @@ cdef inline void emit(
         magnitudes[x] = scale * sqrtf(real * real + imaginary * imaginary)
         real, imaginary = a[at] + d[at], b[at] - c[at]
         magnitudes[count + x] = scale * sqrtf(real * real + imaginary * imaginary)
-    add_moments(magnitudes, NULL, count, level.sums + 2 * (6 * y + first))
-    add_moments(magnitudes + count, NULL, count, level.sums + 2 * (6 * y + second))
+    add_moments(magnitudes, magnitudes, count, level.sums + 2 * (6 * y + first))
+    add_moments(magnitudes + count, magnitudes + count, count, level.sums + 2 * (6 * y + second))
 
 
 cdef inline void split(
@@ -102,7 +103,7 @@ cdef void first_row(const Level* level, Py_ssize_t y, float* scratch, Py_ssize_t
             rows[k] = level.plane + level.width * source(2 * y + line + k - HIGH_RADIUS, level.height, 2 * level.n_rows)
         split(&rows[HIGH_RADIUS], level.taps, down, down + pitch, level.width)
         for half in range(2):
-            extend(down + half * pitch, level.width, width)
+            extend(level, down + half * pitch, width)
             for k in range(2 * HIGH_RADIUS + 1):
                 rows[k] = down + half * pitch + k - HIGH_RADIUS
             out = details + (2 + line) * width if half else level.lowpass + (2 * y + line) * width
@@ -145,7 +146,7 @@ cdef void later_row(const Level* level, Py_ssize_t y, float* scratch, Py_ssize_t
         odd[k] = even[k] + count + 6
     for line in range(4):
         row = down + line * pitch
-        extend(row, level.width, padded)
+        extend(level, row, padded)
         for x in range(count + 6):
             for k in range(4):
                 phases[k * (count + 6) + x] = row[4 * x + k - 12]
@@ -164,12 +165,15 @@ def analyse(
     float[:, :, ::1] bands, double[:, :, ::1] sums, float[:, :, ::1] scratch, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Rows start..stop of the six `bands`, or else of their magnitudes' `sums`, and their low-pass rows."""
-    cdef Level level = Level(
-        &plane[0, 0], plane.shape[0], plane.shape[1], &taps[0, 0], lowpass.shape[0] // 2, lowpass.shape[1] // 2,
-        &lowpass[0, 0], NULL, NULL,
-    )
+    cdef Level level
+    level.plane, level.height, level.width, level.taps = &plane[0, 0], plane.shape[0], plane.shape[1], &taps[0, 0]
+    level.lowpass, level.n_rows, level.n_columns = &lowpass[0, 0], lowpass.shape[0] // 2, lowpass.shape[1] // 2
+    level.bands, level.sums = NULL, NULL
     cdef int n_bands = scratch.shape[0]
-    cdef Py_ssize_t band, y, count = stop - start
+    cdef Py_ssize_t padded = (2 if first else 4) * level.n_columns, count = stop - start, band, y, k
+    for k in range(REACH):
+        level.beyond[0][k] = source(-k, level.width, padded)
+        level.beyond[1][k] = source(padded - 1 + k, level.width, padded)
     if bands is None:
         level.sums = &sums[0, 0, 0]
     else:

@@ -1,9 +1,5 @@
 """The Gabor filters of one scale, applied on a grid of pixels without storing the responses.
 
-Each filter is a short sum of separable terms. For one row of the grid, a pass down the columns gives a few
-real lines, each even or odd in y; a pass along each line then gives its even and odd parts in x. The four
-parity classes add up to orientation k, and with two signs changed to its mirror image K - k.
-
 The grid is cut into fixed tiles. A tile's input rows wait in a ring, mirrored at the borders and sorted by
 column modulo the stride, so that both passes read neighbouring memory at any stride.
 """
@@ -16,22 +12,19 @@ from libc.string cimport memcpy
 
 from band_sums cimport add_lanes, add_moments
 from common cimport float_out, mirror
+from gabor_row cimport LINES_AT_ONCE, Terms, respond
 
 cdef enum:
     TILE_ROWS = 64
-    MOST_TILE_COLUMNS = 256
+    MOST_TILE_COLUMNS = 128
     TILES_BETWEEN_SIGNALS = 64
+
+LINE_BLOCK = LINES_AT_ONCE
 
 cdef enum Task:
     RESPONSES
     MOMENTS
     PRODUCTS
-
-cdef struct Terms:
-    Py_ssize_t radius, n_even, n_lines, n_orientations
-    const float* down  # [line][distance]; the even lines come first
-    const float* along  # [line][distance][even, odd]
-    const int* ends  # [even, odd][orientation + 1]: where each orientation's lines end
 
 cdef struct Sweep:
     Task task
@@ -45,7 +38,6 @@ cdef struct Sweep:
     const float* row_weights
     const float* column_weights
     const float* coverage
-    const int* pairs
     Py_ssize_t n_sums
     float* responses
 
@@ -67,130 +59,29 @@ cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t step) noexcept nogil
     return (size + step - 1) // step * step
 
 
-cdef inline void down_block(
-    const float* ring, const Py_ssize_t* rows, const float* taps, Py_ssize_t radius, float sign,
-    float_out lines, Py_ssize_t span,
-) noexcept nogil:
-    """Sixteen columns of four lines."""
-    cdef float sums[4][16]
-    cdef float folded[16]
-    cdef const float* before
-    cdef const float* after
-    cdef Py_ssize_t k = 0, line, x
-    for line in range(4):
-        for x in range(16):
-            sums[line][x] = 0
-    while True:
-        before, after = ring + rows[-k], ring + rows[k]
-        for x in range(16):
-            folded[x] = before[x] + sign * after[x]
-        for line in range(4):
-            for x in range(16):
-                sums[line][x] += taps[line * (radius + 1) + k] * folded[x]
-        k += 1
-        if k > radius:
-            break
-    for line in range(4):
-        for x in range(16):
-            lines[line * span + x] = sums[line][x]
-
-
-cdef void filter_down(
-    const Terms* terms, const float* ring, const Py_ssize_t* rows, float* lines, Py_ssize_t span
-) noexcept nogil:
-    cdef Py_ssize_t radius = terms.radius, x, line
-    for x in range(0, span, 16):
-        for line in range(0, terms.n_lines, 4):
-            down_block(
-                ring + x, rows, terms.down + line * (radius + 1), radius, 1 if line < terms.n_even else -1,
-                lines + line * span + x, span,
-            )
-
-
-cdef inline void along_block(
-    const Terms* terms, const int* ends, const float* lines, Py_ssize_t span, const Py_ssize_t* columns,
-    Py_ssize_t size, float_out even_out, float_out odd_out,
-) noexcept nogil:
-    """The parts even and odd in x, summed over lines `ends[0]` to `ends[1]`, at up to 16 grid columns."""
-    cdef float even[16]
-    cdef float odd[16]
-    cdef const float* before
-    cdef const float* after
-    cdef const float* taps = terms.along + 2 * ends[0] * (terms.radius + 1)
-    cdef const float* line = lines + ends[0] * span
-    cdef Py_ssize_t k, x
-    for x in range(size):
-        even[x] = odd[x] = 0
-    while True:
-        k = 0
-        while True:
-            before, after = line + columns[-k], line + columns[k]
-            for x in range(size):
-                even[x] += taps[0] * (before[x] + after[x])
-                odd[x] += taps[1] * (before[x] - after[x])
-            taps += 2
-            k += 1
-            if k > terms.radius:
-                break
-        line += span
-        if line == lines + ends[1] * span:
-            break
-    for x in range(size):
-        even_out[x] = even[x]
-    for x in range(size):
-        odd_out[x] = odd[x]
-
-
-cdef void filter_along(
-    const Terms* terms, const int* ends, const float* lines, Py_ssize_t span, const Py_ssize_t* columns,
-    Py_ssize_t size, float* even, float* odd,
-) noexcept nogil:
-    cdef Py_ssize_t x = 0
-    if ends[0] == ends[1]:
-        for x in range(size):
-            even[x] = odd[x] = 0
-        return
-    while x + 16 <= size:
-        along_block(terms, ends, lines + x, span, columns, 16, even + x, odd + x)
-        x += 16
-    if x < size:
-        along_block(terms, ends, lines + x, span, columns, 8, even + x, odd + x)
-
-
-cdef void respond(
-    const Terms* terms, const float* ring, const Py_ssize_t* rows, const Py_ssize_t* columns,
-    float* lines, Py_ssize_t span, Py_ssize_t size, float* parts, float* out,
-) noexcept nogil:
-    """One grid row of every orientation, as `out[orientation][real, imaginary][size]`."""
-    cdef Py_ssize_t count = terms.n_orientations, k, x
-    cdef const int* odd_ends = terms.ends + count // 2 + 2
-    cdef float* own
-    cdef float* mirrored
-    filter_down(terms, ring, rows, lines, span)
-    for k in range(count // 2 + 1):
-        own, mirrored = out + 2 * k * size, out + 2 * (count - k) * size
-        filter_along(terms, terms.ends + k, lines, span, columns, size, own, own + size)
-        filter_along(terms, odd_ends + k, lines, span, columns, size, parts + size, parts)
-        if 0 < 2 * k < count:
-            for x in range(size):
-                mirrored[x] = own[x] - parts[x]
-                mirrored[size + x] = parts[size + x] - own[size + x]
-        for x in range(2 * size):
-            own[x] += parts[x]
-
-
 cdef inline void sort_row(
     const Sweep* sweep, const float* row, Py_ssize_t first, const Py_ssize_t* sources, float_out out
 ) noexcept nogil:
-    cdef Py_ssize_t x, start = 0, end = 0
-    if sweep.stride == 1:
-        start = min(max(-first, 0), sweep.span)
-        end = max(min(sweep.width - first, sweep.span), start)
-        memcpy(out + start, row + first + start, (end - start) * sizeof(float))
-    for x in range(start):
-        out[x] = row[sources[x]]
-    for x in range(end, sweep.span):
-        out[x] = row[sources[x]]
+    """`out[phase][i]` is column `first + phase + stride · i`; `sources` holds those columns, mirrored."""
+    cdef Py_ssize_t stride = sweep.stride, phase, start, end, i
+    cdef const float* inside
+    for phase in range(stride):
+        start = min(round_up(max(-first - phase, 0), stride) // stride, sweep.pitch)
+        end = max(min((sweep.width - first - phase + stride - 1) // stride, sweep.pitch), start)
+        inside = row + first + phase
+        if stride == 1:
+            memcpy(out + start, inside + start, (end - start) * sizeof(float))
+        elif stride == 2:
+            for i in range(start, end):
+                out[i] = inside[2 * i]
+        else:
+            for i in range(start, end):
+                out[i] = inside[stride * i]
+        for i in range(start):
+            out[i] = row[sources[i]]
+        for i in range(end, sweep.pitch):
+            out[i] = row[sources[i]]
+        out, sources = out + sweep.pitch, sources + sweep.pitch
 
 
 cdef inline double weighted_product(
@@ -198,12 +89,12 @@ cdef inline double weighted_product(
 ) noexcept nogil:
     cdef float lanes[8]
     cdef double wide[8]
-    cdef Py_ssize_t block, lane, x
+    cdef Py_ssize_t eight, lane, x
     for lane in range(8):
         lanes[lane] = 0
-    for block in range(size // 8):
+    for eight in range(size // 8):
         for lane in range(8):
-            x = 8 * block + lane
+            x = 8 * eight + lane
             lanes[lane] += weights[x] * (first[x] * second[x] + first[size + x] * second[size + x])
     for lane in range(8):
         wide[lane] = lanes[lane]
@@ -215,11 +106,12 @@ cdef void use_row(
     float* bands, float* weights, double* sums,
 ) noexcept nogil:
     """Store or sum the responses of `count` grid columns from `first`; each part of a band has `size`."""
-    cdef Py_ssize_t k, x
+    cdef Py_ssize_t n_orientations = sweep.scales[0].n_orientations
+    cdef Py_ssize_t n_responses = sweep.n_scales * sweep.n_planes, a, b, k, x
     cdef float* band
     cdef float* out
     if sweep.task == RESPONSES:
-        for k in range(sweep.scales[0].n_orientations):
+        for k in range(n_orientations):
             band = bands + 2 * k * size
             out = sweep.responses + 2 * ((k * sweep.n_rows + y) * sweep.n_columns + first)
             for x in range(count):
@@ -233,16 +125,20 @@ cdef void use_row(
         for x in range(count):
             weights[x] *= sweep.coverage[y * sweep.n_columns + first + x]
     if sweep.task == PRODUCTS:
-        for k in range(sweep.n_sums):
-            sums[k] += weighted_product(
-                bands + 2 * size * sweep.pairs[2 * k], bands + 2 * size * sweep.pairs[2 * k + 1], weights, size
-            )
+        for k in range(n_orientations):
+            for a in range(n_responses):
+                band = bands + 2 * size * (a * n_orientations + k)
+                for b in range(a, n_responses):
+                    sums[(a * n_responses + b) * n_orientations + k] += weighted_product(
+                        band, band + 2 * size * (b - a) * n_orientations, weights, size
+                    )
         return
-    for k in range(sweep.n_sums // 2):
+    for k in range(n_responses * n_orientations):
         band = bands + 2 * k * size
         for x in range(size):
             band[x] = sqrtf(band[x] * band[x] + band[size + x] * band[size + x])
-        add_moments(band, weights, size, sums + 2 * k)
+            band[size + x] = weights[x] * band[x]
+        add_moments(band, band + size, size, sums + 2 * k)
 
 
 cdef void sweep_tile(
@@ -294,8 +190,6 @@ cdef int run(Sweep* sweep, double* totals, int n_threads) except -1:
     """Cut the grid into tiles, sweep them, and add their sums in order."""
     cdef Py_ssize_t depth = 2 * sweep.scales[0].radius + 1
     sweep.tiles_across = round_up(sweep.n_columns, MOST_TILE_COLUMNS) // MOST_TILE_COLUMNS
-    if sweep.stride > 2:
-        sweep.tiles_across = round_up(sweep.n_columns, MOST_TILE_COLUMNS // 2) // (MOST_TILE_COLUMNS // 2)
     sweep.tile_columns = round_up(round_up(sweep.n_columns, sweep.tiles_across) // sweep.tiles_across, 8)
     sweep.tiles_across = round_up(sweep.n_columns, sweep.tile_columns) // sweep.tile_columns
     sweep.n_tiles = sweep.tiles_across * (round_up(sweep.n_rows, TILE_ROWS) // TILE_ROWS)
@@ -375,17 +269,14 @@ def moments(const float[:, :, ::1] planes, Filters filters not None, grid, doubl
     run(&sweep, &out[0, 0, 0], n_threads)
 
 
-def products(
-    const float[:, :, ::1] planes, Filters filters not None, Filters finer, grid,
-    const int[:, ::1] pairs, double[::1] out, int n_threads,
-):
-    """Add the real weighted inner product of each pair of bands to `out`.
+def products(const float[:, :, ::1] planes, list filters, grid, double[:, :, ::1] out, int n_threads):
+    """Add the real weighted inner product of responses a <= b at orientation k to `out[a, b, k]`.
 
-    Bands are numbered by scale (`filters`, then `finer` if given), plane and orientation.
+    Responses are numbered by scale and then plane. `filters` has one or two scales, the coarser first.
     """
-    cdef Sweep sweep = every_pixel(PRODUCTS, planes, filters)
+    cdef Sweep sweep = every_pixel(PRODUCTS, planes, filters[0])
     place(&sweep, grid)
-    if finer is not None:
-        sweep.scales[1], sweep.n_scales = finer.terms, 2
-    sweep.pairs, sweep.n_sums = &pairs[0, 0], pairs.shape[0]
-    run(&sweep, &out[0], n_threads)
+    if len(filters) > 1:
+        sweep.scales[1], sweep.n_scales = (<Filters?>filters[1]).terms, 2
+    sweep.n_sums = out.shape[0] * out.shape[1] * out.shape[2]
+    run(&sweep, &out[0, 0, 0], n_threads)

@@ -23,25 +23,28 @@ cdef inline float radial(float square) noexcept nogil:
 
 
 cdef void basis_row(
-    const float* spectrum, float v, const float* u, float gain, Py_ssize_t order, bint cosines,
-    Py_ssize_t y, Py_ssize_t height, Py_ssize_t width, float_out common, float* out, Py_ssize_t apart,
+    const float* spectrum, float v, const float* u, Py_ssize_t count, float gain, bint cosines, Py_ssize_t y,
+    float* out, Py_ssize_t order, Py_ssize_t height, Py_ssize_t width, Py_ssize_t apart, float_out common,
 ) noexcept nogil:
-    cdef float square, root
-    cdef float_out term = common + width
-    cdef float_out inverse = term + width
+    """Row `y` of every basis plane, from `count` frequencies and then zeros."""
+    cdef float square, inverse
+    cdef float_out cosine = common + width
+    cdef float_out sine = cosine + width
+    cdef float_out term = sine + width
     cdef float* row
-    cdef Py_ssize_t j, x, power
-    for x in range(width):
+    cdef Py_ssize_t j, x, _power
+    for x in range(count):
         square = u[x] * u[x] + v * v
-        common[x] = gain * spectrum[x] * radial(square)
-        inverse[x] = <float>1 / sqrtf(square + <float>1e-20)
+        inverse = <float>1 / sqrtf(square + <float>1e-20)
+        common[x], cosine[x], sine[x] = gain * spectrum[x] * radial(square), u[x] * inverse, v * inverse
+    memset(term + count, 0, (width - count) * sizeof(float))
     for j in range(order + 1):
-        memcpy(term, common, width * sizeof(float))
-        for power in range(order - j):
-            for x in range(width):
-                term[x] *= u[x] * inverse[x]
-        for x in range(width):
-            common[x] *= v * inverse[x]
+        for x in range(count):
+            term[x] = common[x]
+            common[x] *= sine[x]
+        for _power in range(order - j):
+            for x in range(count):
+                term[x] *= cosine[x]
         row = out + j * height * apart + ((height - y) % height if cosines and j % 2 else y) * apart
         if cosines and (order - j) % 2:
             row[0] = 0
@@ -53,20 +56,21 @@ cdef void basis_row(
 
 def basis(
     const float[:, ::1] spectrum, const float[::1] v, const float[::1] u, float gain, bint cosines,
-    float[:, ::1] scratch, float[:, :, ::1] out,
+    float[:, ::1] scratch, float[:, :, ::1] out, Py_ssize_t width,
 ):
-    """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter.
+    """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter, into `out[:, :, :width]`.
 
-    Frequencies are 1 at this scale's Nyquist limit. With `cosines`, sine series are written reversed.
-    `scratch` has 3 len(u) floats for each thread.
+    Frequencies are 1 at this scale's Nyquist limit, and the series is padded with zeros. With `cosines`, sine
+    series are written reversed. `scratch` has 4 `width` floats for each thread.
     """
-    cdef Py_ssize_t height = v.shape[0], band, y
+    cdef Py_ssize_t height = out.shape[1], band, y, row
     cdef int n_bands = scratch.shape[0]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
         for y in range(band_start(band, n_bands, height), band_start(band + 1, n_bands, height)):
+            row = min(y, v.shape[0] - 1)
             basis_row(
-                &spectrum[y, 0], v[y], &u[0], gain, out.shape[0] - 1, cosines, y, height, u.shape[0],
-                &scratch[band, 0], &out[0, 0, 0], out.shape[2],
+                &spectrum[row, 0], v[row], &u[0], u.shape[0] if row == y else 0, gain, cosines, y,
+                &out[0, 0, 0], out.shape[0] - 1, height, width, out.shape[2], &scratch[band, 0],
             )
 
 
@@ -106,4 +110,4 @@ def steer(
                 if not keep:
                     for x in range(width):
                         row[x] = fabsf(row[x])
-                    add_moments(row, NULL, width, &sums[y, k, 0])
+                    add_moments(row, row, width, &sums[y, k, 0])

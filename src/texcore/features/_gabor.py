@@ -20,6 +20,8 @@ from texcore.transforms._subbands import mean_and_deviation
 __all__ = ["gabor", "opponent_gabor"]
 
 SMALLEST_SIDE = 16
+# How much coarser a grid may be for mean squares, and for sums over orientation.
+STEADY = 1.5
 
 
 def gabor(
@@ -49,7 +51,7 @@ def gabor(
     """
     bank = checked_bank(scales, orientations, frequencies)
     picture = admit_region(image, mask, options.flag("grey", grey), "gabor")
-    return band_statistics(picture, bank, value_range, subsample).ravel()
+    return band_statistics(picture, bank, value_range, subsample, 1).ravel()
 
 
 def gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
@@ -69,14 +71,14 @@ def admit_region(image: ArrayLike, mask: ArrayLike | None, grey: bool, what: str
 
 
 def band_statistics(
-    picture: Picture, bank: tuple[Scale, ...], value_range: ValueRange | None, subsample: bool
+    picture: Picture, bank: tuple[Scale, ...], value_range: ValueRange | None, subsample: bool, leeway: float
 ) -> Doubles:
     """The `(C, scales, orientations, 2)` means and deviations of the magnitudes."""
     subsample = options.flag("subsample", subsample)
     planes = prepared(picture, value_range)
     means = np.empty((len(planes), len(bank), bank[0].orientations, 2))
     for index, scale in enumerate(bank):
-        means[:, index] = magnitude_means(planes, scale, grid_for(scale, picture, subsample))
+        means[:, index] = magnitude_means(planes, scale, grid_for(scale, picture, subsample, leeway))
     return mean_and_deviation(means)
 
 
@@ -111,12 +113,15 @@ def opponent_gabor(
     planes = prepared(picture, value_range)
     n_planes, count = len(planes), bank[0].orientations
 
-    # Scale s and the finer one beside it are compared on the grid of s, where both norms are taken too.
+    # A scale and the finer one beside it are compared on the coarser one's grid, where both norms are taken too.
+    grids = [grid_for(scale, picture, subsample) for scale in bank]
     products = np.zeros((len(bank), 2 * n_planes, 2 * n_planes, count))
-    for index, scale in enumerate(bank):
-        first, second, pairs = _band_pairs(n_planes, count, index > 0)
-        finer, grid = bank[index - 1] if index else None, grid_for(scale, picture, subsample)
-        products[index, first, second] = product_means(planes, scale, finer, grid, pairs).reshape(-1, count)
+    for index in range(1, len(bank)):
+        products[index] = product_means(planes, (bank[index], bank[index - 1]), grids[index])
+    if len(bank) > 1 and grids[1].stride == grids[0].stride:
+        products[0, :n_planes, :n_planes] = products[1, n_planes:, n_planes:]
+    else:
+        products[0, :n_planes, :n_planes] = product_means(planes, bank[:1], grids[0])
 
     own = np.arange(n_planes)
     unichrome = np.sqrt(products[:, own, own]).swapaxes(0, 1)
@@ -150,16 +155,6 @@ def _opponent_places(n_planes: int, scales: int) -> Array:
             (level, *sorted([plane + n_planes * (level - scale), other + n_planes * (level - near)]))
         )
     return np.array(places, np.intp).reshape(-1, 3).T
-
-
-@lru_cache(maxsize=64)
-def _band_pairs(n_planes: int, orientations: int, with_finer: bool) -> tuple[Array, Array, Array]:
-    """The pairs of bands whose products one scale needs, and the same pairs at every orientation."""
-    level, *bands = _opponent_places(n_planes, 2)
-    own = np.arange(n_planes * (1 + with_finer))
-    first, second = (np.concatenate([own, band[level == with_finer]]) for band in bands)
-    pairs = np.stack([first, second], axis=1)[:, None] * orientations + np.arange(orientations)[:, None]
-    return first, second, pairs.reshape(-1, 2).astype(np.intc)
 
 
 def opponent_gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from texcore._core.arrays import Array, Bytes, Doubles, Floats, ValueRange
+from texcore._core.arrays import Bytes, Doubles, Floats, ValueRange
 from texcore._core.gate import admit
 from texcore._core.kernels import gabor as kernel
 from texcore._core.picture import Picture
@@ -20,7 +20,7 @@ from texcore.transforms._subbands import centred
 __all__ = ["gabor_responses"]
 
 # The share of a filter's norm under which a separable term is dropped. Errors average out in a statistic.
-_RESPONSE_TOLERANCE, _STATISTIC_TOLERANCE, _COARSE_TOLERANCE = 3e-5, 2e-4, 2e-3
+_RESPONSE_TOLERANCE, _FINE_TOLERANCE, _COARSE_TOLERANCE = 3e-5, 2e-4, 1e-3
 
 
 def gabor_responses(
@@ -81,24 +81,26 @@ class Grid(NamedTuple):
     column_weights: Floats
     coverage: Floats | None
     total: float
-    tolerance: float
+    exact: bool
 
 
-def grid_for(scale: Scale, picture: Picture, subsample: bool) -> Grid:
-    """The coarsest grid on which a scale's statistics stay within 1% of those over every pixel."""
+def grid_for(scale: Scale, picture: Picture, subsample: bool, leeway: float = 1) -> Grid:
+    """The coarsest grid on which a scale's statistics stay within 1% of those over every pixel.
+
+    `leeway` is for statistics that are steadier than one band's deviation.
+    """
     shape, mask = picture.shape, picture.mask
-    stride, tolerance = 1, _RESPONSE_TOLERANCE
+    stride = 1
     if subsample:
         sigma, side = min(scale.sigma_x, scale.sigma_y), min(shape) if mask is None else _thickness(mask)
         # The first bound is the response's bandwidth. The others are measured: few samples average badly.
-        stride = max(1, int(min(sigma / 1.35, 0.18 * math.cbrt(sigma**2 * side), side / 16)))
-        tolerance = _STATISTIC_TOLERANCE if stride == 1 else _COARSE_TOLERANCE
+        stride = max(1, int(min(sigma / 1.35, leeway * 0.18 * math.cbrt(sigma**2 * side), leeway * side / 16)))
     (top, row_weights), (left, column_weights) = _axis(shape[0], stride), _axis(shape[1], stride)
     coverage, total = None, float(shape[0] * shape[1])
     if mask is not None:
         coverage = _coverage(mask, stride, top, left)
         total = np.einsum("y,yx,x->", row_weights, coverage, column_weights, dtype=np.float64)
-    return Grid(stride, top, left, row_weights, column_weights, coverage, total, tolerance)
+    return Grid(stride, top, left, row_weights, column_weights, coverage, total, not subsample)
 
 
 def _thickness(mask: Bytes) -> float:
@@ -129,24 +131,27 @@ def _coverage(mask: Bytes, stride: int, top: int, left: int) -> Floats:
 def magnitude_means(planes: Floats, scale: Scale, grid: Grid) -> Doubles:
     """The `(C, K, 2)` means of each response's magnitude and of its square."""
     sums = np.zeros((len(planes), scale.orientations, 2))
-    kernel.moments(planes, separated(scale, grid.tolerance), grid, sums, _threads(planes, scale, grid.stride))
+    kernel.moments(planes, _filters(scale, grid), grid, sums, _threads(planes, scale, grid.stride))
     return sums / grid.total
 
 
-def product_means(planes: Floats, scale: Scale, finer: Scale | None, grid: Grid, pairs: Array) -> Doubles:
-    """The mean of Re(a conj b) for pairs of bands, numbered by (`scale`, `finer`), plane and orientation."""
-    sums = np.zeros(len(pairs))
-    n_threads = _threads(planes, scale, grid.stride)
-    kernel.products(
-        planes,
-        separated(scale, grid.tolerance),
-        finer and separated(finer, grid.tolerance),
-        grid,
-        pairs,
-        sums,
-        n_threads,
-    )
+def product_means(planes: Floats, scales: tuple[Scale, ...], grid: Grid) -> Doubles:
+    """The means of Re(a conj b) at each orientation, as `[a, b, orientation]` for a <= b, and 0 elsewhere.
+
+    Responses are numbered by scale and then plane. There are one or two `scales`, the coarser first.
+    """
+    count, orientations = len(scales) * len(planes), scales[0].orientations
+    sums = np.zeros((count, count, orientations))
+    filters = [_filters(scale, grid) for scale in scales]
+    kernel.products(planes, filters, grid, sums, _threads(planes, scales[0], grid.stride))
     return sums / grid.total
+
+
+def _filters(scale: Scale, grid: Grid) -> kernel.Filters:
+    if grid.exact:
+        return separated(scale, _RESPONSE_TOLERANCE)
+    # The finest filters of a blurred picture respond so weakly that leaks from other frequencies would show.
+    return separated(scale, _FINE_TOLERANCE if scale.frequency > 0.3 and grid.stride == 1 else _COARSE_TOLERANCE)
 
 
 def _threads(planes: Floats, scale: Scale, stride: int) -> int:

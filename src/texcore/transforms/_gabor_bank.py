@@ -128,7 +128,7 @@ def separated(scale: Scale, tolerance: float) -> kernel.Filters:
             right, left = rows[:, radius:], rows[:, radius::-1]
             along += list(np.stack([right + left, right - left], axis=2) / 2)
             ends[parity, index + 1] = len(down)
-        spare = -len(down) % 4  # the kernel makes lines four at a time
+        spare = -len(down) % kernel.LINE_BLOCK
         down += [np.zeros(radius + 1)] * spare
         along += [np.zeros((radius + 1, 2))] * spare
     down_taps, along_taps = np.array(down, np.float32), np.array(along, np.float32)

@@ -18,6 +18,8 @@ __all__ = ["SteerablePyramid", "steerable_pyramid"]
 
 MAX_SCALES = 12
 MAX_ORIENTATIONS = 10
+# With this many samples, a band's statistics hardly change on a slightly finer grid that suits the FFT.
+_MANY_SAMPLES = 10_000
 
 
 class SteerablePyramid(NamedTuple):
@@ -63,12 +65,16 @@ def checked_options(picture: Picture, scales: object, orientations: object, what
 
 def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:
     """The `(scales, orientations, 2)` means of each mirrored band's magnitude and square. Overwrites `plane`."""
+    from scipy.fft import next_fast_len
+
     spectrum = _cosine_series(plane)
     means = np.empty((scales, orientations, 2))
     for scale in range(scales):
         height, width = _shrunk(spectrum, scale)
+        if height * width >= _MANY_SAMPLES:
+            height, width = next_fast_len(height, real=True), next_fast_len(width, real=True)
         sums = np.zeros((height, orientations, 2))
-        _mirrored_scale(spectrum, scale, orientations, None, sums)
+        _mirrored_scale(spectrum, scale, (orientations, height, width), None, sums)
         means[scale] = sums.sum(axis=0) / (height * width)
     return means
 
@@ -79,7 +85,7 @@ def _mirrored(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
     spectrum = _cosine_series(plane)
     bands = [np.empty((orientations, *_shrunk(plane, scale)), np.float32) for scale in range(scales)]
     for scale, out in enumerate(bands):
-        _mirrored_scale(spectrum, scale, orientations, out, None)
+        _mirrored_scale(spectrum, scale, out.shape, out, None)
     highpass = spectrum * _residual(np.sin, *_cosine_frequencies(plane, 0))
     v, u = _cosine_frequencies(plane, scales)
     lowpass = spectrum[: len(v), : len(u)] * _residual(np.cos, v, u) * 2**scales
@@ -94,21 +100,22 @@ def _cosine_series(plane: Floats) -> Floats:
 
 
 def _mirrored_scale(
-    spectrum: Floats, scale: int, orientations: int, bands: Floats | None, sums: Doubles | None
+    spectrum: Floats, scale: int, shape: tuple[int, ...], bands: Floats | None, sums: Doubles | None
 ) -> None:
     from scipy.fft import idctn
 
+    orientations, height, width = shape
     v, u = _cosine_frequencies(spectrum, scale)
     # Rows a power of two apart would evict each other from the cache in the pass down the columns.
-    planes = np.empty((orientations, len(v), len(u) + 16 * (len(u) % 64 == 0)), np.float32)
+    planes = np.empty((orientations, height, width + 16 * (width % 64 == 0)), np.float32)
     n_threads = threads_for(planes.size)
-    scratch = np.empty((n_threads, 3 * len(u) + 16), np.float32)
-    kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes)
-    series = planes[:, :, : len(u)]
+    scratch = np.empty((n_threads, 4 * width + 16), np.float32)
+    kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes, width)
+    series = planes[:, :, :width]
     samples = idctn(series, axes=(1, 2), norm="forward", overwrite_x=True, workers=n_threads)
     if not np.may_share_memory(samples, planes):  # another scipy.fft backend need not work in place
         series[:] = samples
-    kernel.steer(planes, len(u), _cosine_steering(orientations), scratch, bands, sums)
+    kernel.steer(planes, width, _cosine_steering(orientations), scratch, bands, sums)
 
 
 def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid:
@@ -127,7 +134,7 @@ def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
         if scale == scales:
             break
         basis = np.empty((orientations, *kept.shape), np.float32)
-        kernel.basis(np.ones_like(basis[0]), v, u, 1, False, np.empty((1, 3 * len(u)), np.float32), basis)
+        kernel.basis(np.ones_like(basis[0]), v, u, 1, False, np.empty((1, 4 * len(u)), np.float32), basis, len(u))
         bands.append(irfft2(kept * np.tensordot(steering, basis, 1), shape, norm="forward"))
     return SteerablePyramid(highpass, bands, irfft2(kept * _residual(np.cos, v, u), shape, norm="forward"))
 

@@ -2,6 +2,8 @@ from typing import Protocol
 
 from texcore._core.arrays import Array, Doubles, Floats
 
+LINE_BLOCK: int
+
 class _Grid(Protocol):
     @property
     def stride(self) -> int: ...
@@ -21,12 +23,4 @@ class Filters:
 
 def responses(plane: Floats, filters: Filters, out: Floats, n_threads: int) -> None: ...
 def moments(planes: Floats, filters: Filters, grid: _Grid, out: Doubles, n_threads: int) -> None: ...
-def products(
-    planes: Floats,
-    filters: Filters,
-    finer: Filters | None,
-    grid: _Grid,
-    pairs: Array,
-    out: Doubles,
-    n_threads: int,
-) -> None: ...
+def products(planes: Floats, filters: list[Filters], grid: _Grid, out: Doubles, n_threads: int) -> None: ...
