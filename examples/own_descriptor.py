@@ -16,4 +16,4 @@ rows = {"roughness": roughness}  # add others to compare with, such as "LBP": "l
 for protocol in (evaluation.scale_invariance, evaluation.rank_measures, evaluation.few_shot):
     print(protocol(data, rows), end="\n\n")
 print(evaluation.fixed_condition(data, rows, train_where={"illumination": "frontal"}), end="\n\n")
-print(evaluation.sweep(data.subset(scale=6), rows))
+print(evaluation.sweep(data.subset(scale=6, viewpoint="frontal"), rows))

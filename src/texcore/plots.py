@@ -90,7 +90,7 @@ def heatmap(
         figure = _Figure((side, side), layout="constrained")
         axes = figure.add_subplot()
         picture = axes.imshow(percentages, cmap="Blues", vmin=0, vmax=100, interpolation="nearest")
-        slant = (
+        slant: Any = (
             {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest * len(names) > 30 else {}
         )
         axes.set_xticks(positions, labels, fontsize=9, **slant)

@@ -53,6 +53,7 @@ def test_manifests_as_spreadsheets_save_them(load, tmp_path, text):
         ("oak,1.5", ",1.5", "line 3 has no label"),
         ("oak,1.5", "oak,", "line 3 has no scale"),
         ("oak,1.5", "Oak,1.5", "'oak' and line 3 'Oak'"),
+        ("1.5", "#DIV/0!", "line 3 has the scale '#DIV/0!', but other scales are numbers"),
         ("1.5", "1,5", "line 3 has 5 cells under 4 headings"),
         ("1.5", '"1,500"', "write 1.500 or 1500"),
         ("path", "where", "no row has a 'path' heading"),
@@ -76,6 +77,11 @@ def test_other_encodings_are_refused_not_guessed(load, encoding):
 def test_labels_and_groups_stay_text_and_named_scales_sort_naturally(load):
     data = load("path,label,group,scale\nimg/a.png,01,1.1,10x\nimg/b.png,1,1.10,5x\n")
     assert (data.classes, len(data.values("group")), data.values("scale")) == (["01", "1"], 2, ["5x", "10x"])
+
+
+def test_a_condition_is_one_value_however_it_is_typed(load):
+    data = load("path,label,illumination\nimg/a.png,a,TOP.\nimg/b.png,a,top\nimg/c.png,b,top\n")
+    assert data.values("illumination") == ["top"]
 
 
 def test_the_reader_alone_needs_neither_labels_nor_files(tmp_path):

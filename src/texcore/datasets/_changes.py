@@ -2,22 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
-from texcore._core.arrays import Array, Doubles
-from texcore._core.gate import admit
-from texcore.datasets._dataset import Dataset
-
-
-def checked(image: Array, data: Dataset, index: int) -> Array:
-    """An image that descriptors would accept, or their complaint with the image's name."""
-    try:
-        admit(image)
-    except (ValueError, TypeError) as error:
-        raise type(error)(f"{data.images.names[index]}: {error}") from None
-    return image
+from texcore._core.arrays import Array, Doubles, Floats
+from texcore.transforms._blur import blur
 
 
 def centre(image: Array, height: int, width: int) -> Array:
@@ -25,41 +17,33 @@ def centre(image: Array, height: int, width: int) -> Array:
     return image[top : top + height, left : left + width]
 
 
+def reach(side: int) -> int:
+    """The side of the square that any change of the sweep draws a window's pixels from."""
+    return side + 2 * (math.ceil(0.21 * side) + 8)
+
+
 def zoomed(image: Array, factor: float, shape: tuple[int, int]) -> Array:
     """The centre of an image, `factor` times larger. The bicubic filter widens to prevent aliasing."""
     from PIL import Image
 
     if factor == 1:
-        return centre(image, *shape)
+        return centre(image, *shape).copy()
     image = centre(image, *(math.ceil((side + 6) / factor) + 6 for side in shape))
     spare = [max(have - want / factor, 0) / 2 for have, want in zip(image.shape, shape, strict=False)]
     box = (spare[1], spare[0], image.shape[1] - spare[1], image.shape[0] - spare[0])
-
-    def resize(plane: Doubles) -> Array:
-        origin = plane.min()  # Pillow works in float32, which a large offset would use up
-        picture = Image.fromarray((plane - origin).astype(np.float32))
-        return np.asarray(picture.resize(shape[::-1], Image.Resampling.BICUBIC, box), float) + float(origin)
-
-    return _resampled(image, resize)
+    return _resampled(
+        image, lambda plane: Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BICUBIC, box)
+    )
 
 
 def changed(image: Array, change: str, amount: float, side: int, random: Generator) -> Array:
     """The central square of an image after one change of the sweep."""
-    from scipy import ndimage
-
     if change == "zoom":
         return zoomed(image, amount, (side, side))
-    if change in ("rotation", "blur"):
-        margin = min(math.ceil(0.21 * side) + 8, (min(image.shape[:2]) - side) // 2)
-        around = centre(image, side + 2 * margin, side + 2 * margin)
-        if change == "blur":
-            return centre(
-                _resampled(around, lambda plane: ndimage.gaussian_filter(plane, amount)), side, side
-            )
-        turned = _resampled(
-            around, lambda plane: ndimage.rotate(plane, amount, reshape=False, mode="reflect")
-        )
-        return centre(turned, side, side)
+    if change == "rotation":
+        return _resampled(image, partial(_turned, math.radians(amount), side))
+    if change == "blur":
+        return _resampled(image, lambda plane: centre(blur(plane, amount), side, side))
     window = centre(image, side, side)
     values = _values(window)
     if change == "gain":
@@ -75,20 +59,37 @@ def changed(image: Array, change: str, amount: float, side: int, random: Generat
     return _stored(values, image, np.ma.getmask(window))
 
 
+def _turned(angle: float, side: int, plane: Floats) -> ArrayLike:
+    from PIL import Image
+
+    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    # About the window's own centre, so that a quarter turn moves whole pixels.
+    middle = (np.array(plane.shape[::-1]) - side) // 2 + side / 2
+    matrix = np.c_[turn, middle - turn @ (side / 2, side / 2)].ravel().tolist()
+    return Image.fromarray(plane).transform(
+        (side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC
+    )
+
+
 def _values(image: Array) -> Doubles:
     """An image as `(H, W, C)` floats. Masked pixels take the mean of the others."""
-    values = np.ma.atleast_3d(np.ma.asarray(image).astype(np.float64))
-    return np.where(np.ma.getmaskarray(values), values.mean(axis=(0, 1)).filled(0), values.data)
+    values = np.atleast_3d(np.array(image, np.float64))
+    if np.ma.is_masked(image):
+        hidden = np.atleast_3d(np.ma.getmaskarray(image))
+        return np.where(hidden, np.ma.masked_array(values, hidden).mean(axis=(0, 1)).filled(0), values)
+    return values
 
 
-def _resampled(image: Array, resample: Callable[[Doubles], Array]) -> Array:
+def _resampled(image: Array, resample: Callable[[Floats], ArrayLike]) -> Array:
     """Move each plane's pixels. A new pixel is masked if masked ones have a hand in it."""
     values = _values(image)
-    planes = np.stack([resample(values[..., channel]) for channel in range(values.shape[2])], axis=2)
+    origin = values.min()  # a large offset would use up the precision of float32
+    moved = [resample((plane - origin).astype(np.float32, order="C")) for plane in np.moveaxis(values, 2, 0)]
+    planes = np.stack(moved, axis=2).astype(np.float64) + origin
     if not np.ma.is_masked(image):
         return _stored(planes, image, np.ma.nomask)
     hidden = np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
-    touched = np.abs(resample(np.asarray(hidden, np.float64))) > 0.01
+    touched = np.abs(np.asarray(resample(np.ascontiguousarray(hidden, np.float32)))) > 0.01
     return _stored(planes, image, np.broadcast_to(touched[..., None], planes.shape))
 
 

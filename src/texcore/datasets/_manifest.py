@@ -5,6 +5,7 @@ import io
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,18 +125,35 @@ def _check_files(lines: list[int], cells: list[str], paths: list[Path]) -> None:
 
 def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
     cells = [unicodedata.normalize("NFC", cell) for cell in cells]
-    if heading in _NEVER_BLANK:
-        spellings: dict[str, tuple[int, str]] = {}
-        for line, cell in zip(lines, cells, strict=True):
-            if not cell:
-                raise ValueError(f"line {line} has no {heading}; fill it in or delete the row")
-            earlier, spelling = spellings.setdefault(" ".join(cell.casefold().split()), (line, cell))
-            if spelling != cell:
+    if heading in _NEVER_BLANK and "" in cells:
+        raise ValueError(f"line {lines[cells.index('')]} has no {heading}; fill it in or delete the row")
+    if heading in ("label", "group"):
+        # Names may really differ by case alone, so they are not merged without asking.
+        for line, cell, usual in zip(lines, cells, _usual_spellings(cells), strict=True):
+            if cell != usual:
                 raise ValueError(
-                    f"line {earlier} has the {heading} {spelling!r} and line {line} {cell!r}; "
+                    f"line {lines[cells.index(usual)]} has the {heading} {usual!r} and line {line} {cell!r}; "
                     "spell them alike, or give them names that differ by more than case and spaces"
                 )
-    return cells if heading in ("label", "group") else _with_decimal_points(heading, lines, cells)
+        return cells
+    cells = _with_decimal_points(heading, lines, cells)
+    is_text = [isinstance(as_value(cell), str) for cell in cells]
+    if heading == "scale" and any(is_text) and not all(is_text):
+        index = is_text.index(True)
+        raise ValueError(f"line {lines[index]} has the scale {cells[index]!r}, but other scales are numbers")
+    return _usual_spellings(cells) if heading in _NEVER_BLANK else cells
+
+
+def _usual_spellings(cells: list[str]) -> list[str]:
+    """Each cell as it is most often spelled, where cells differ only in case, spaces or a final stop."""
+    keys = {
+        cell: " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
+        for cell in set(cells)
+    }
+    usual: dict[str, str] = {}
+    for cell, _ in Counter(cells).most_common():
+        usual.setdefault(keys[cell], cell)
+    return [usual[keys[cell]] for cell in cells]
 
 
 def _with_decimal_points(heading: str, lines: list[int], cells: list[str]) -> list[str]:

@@ -1,12 +1,16 @@
 """Synthetic copies of a data set's photographs: rescaled, or changed in one way at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from texcore._core import options
 from texcore._core.arrays import Array
+from texcore._core.gate import admit
+from texcore._core.parallel import in_order
 from texcore.datasets import _changes
 from texcore.datasets._dataset import Dataset, ScalePlan
 from texcore.datasets._lazy import MEMORY_BUDGET, LazyImages, Memory
@@ -40,8 +44,9 @@ def rescaled(data: Dataset, factors: Iterable[float] = FACTORS) -> Dataset:
             f"{data.name} has several scales of its own; choose one to rescale, "
             f"as in --where scale={data.values('scale')[0]}"
         )
-    read = Memory(data.images.__getitem__, MEMORY_BUDGET // 2)
-    height, width = np.min([_changes.checked(read(i), data, i).shape[:2] for i in range(len(data))], axis=0)
+    read = _reader(data, lambda image: image)
+    shapes = in_order(lambda index: read(index).shape[:2], range(len(data)), len(data))
+    height, width = np.min(list(chain.from_iterable(shapes)), axis=0)
     shape = max(int(height * scales[-1]), 1), max(int(width * scales[-1]), 1)
     copies = _copies(
         data,
@@ -66,7 +71,7 @@ def altered(
     """
     side = options.integer("side", side, 8, 2**15)
     seed = options.integer("seed", seed, 0, 2**32)
-    read = Memory(data.images.__getitem__, MEMORY_BUDGET // 2)
+    read = _reader(data, lambda image: _changes.centre(image, *[_changes.reach(side)] * 2))
     is_colour = np.atleast_3d(read(0)).shape[2] >= 3
     if changes is None:
         changes = [change for change in SWEEP if is_colour or change != "cast"]
@@ -77,7 +82,7 @@ def altered(
     variants += [(name, amount) for name in names for amount in SWEEP[options.choice("changes", name, SWEEP)]]
 
     def make(source: int, variant: int) -> Array:
-        image = _changes.checked(read(source), data, source)
+        image = read(source)
         window = max(min(side, int(_WINDOW * min(image.shape[:2]))), 1)
         return _changes.changed(image, *variants[variant], window, np.random.default_rng([seed, source]))
 
@@ -88,6 +93,20 @@ def altered(
         {"change": [name for name, _ in variants], "amount": [amount for _, amount in variants]},
         "Synthetic changes: a real change of distance or lamp also alters focus, shadows and highlights.",
     )
+
+
+def _reader(data: Dataset, cut: Callable[[Array], Array]) -> Callable[[int], Array]:
+    """Reads and checks the useful part of a photograph once for all its copies, even when memory is full."""
+
+    def read(index: int) -> Array:
+        image = cut(data.images[index]).copy()
+        try:
+            admit(image)
+        except (ValueError, TypeError) as error:
+            raise type(error)(f"{data.images.names[index]}: {error}") from None
+        return image
+
+    return lru_cache(maxsize=8)(Memory(read, MEMORY_BUDGET // 2))
 
 
 def _copies(

@@ -101,7 +101,7 @@ class Confusion:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classification(Result):
-    """The result of an experiment that classifies images. `accuracy` is in percent, by descriptor and level."""
+    """The result of an experiment that classifies. `accuracy` is in percent, by descriptor and level."""
 
     outcomes: Sequence[Outcome]
     levels: Sequence[Value]
