@@ -1,8 +1,11 @@
 # Every kernel is built once for each CPU level; texcore._core.kernels picks one at import.
-kernels = run_command(
-  py, '-c', 'import glob; print(*sorted(p[:-4] for p in glob.glob("*.pyx", root_dir="@0@") if p != "cpu.pyx"))'.format(meson.current_source_dir()),
-  check: true,
-).stdout().split()
+kernels = [
+  'affine', 'affine_sift', 'blobs', 'blur', 'box_ranges', 'boxes', 'car_fit', 'car_invariants', 'car_lags',
+  'car_recursion', 'decorrelate', 'dense_sift', 'density', 'dual_tree', 'gabor', 'glcm', 'glcm_windows',
+  'harris', 'histogram', 'intensity', 'ladder', 'ladder_search', 'lbp', 'log_polar', 'mr8', 'multifractal',
+  'nearest', 'pairwise', 'power_sums', 'pulse', 'pyramid', 'row_mixing', 'steerable', 'templates',
+  'window_histograms',
+]
 
 cc = meson.get_compiler('c')
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
