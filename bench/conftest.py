@@ -85,8 +85,11 @@ def pytest_terminal_summary(terminalreporter):
         return
     terminalreporter.section("ratios to peers")
     write = terminalreporter.write_line
-    write("| Work | Size | texcore, ms | Peer | Peer, ms | Ratio | Target | |\n|---|---|--:|---|--:|--:|--:|---|")
+    write("| Work | Size | texcore, ms | Peer | Peer, ms | Ratio | Target | |")
+    write("|---|---|--:|---|--:|--:|--:|---|")
     for work, size, ours, peer_name, peer, target in ROWS:
         ratio = peer / ours
         goal = f"{target:g} | {'met' if ratio >= target else 'MISSED'}" if target else " | "
-        write(f"| {work} | {size} | {1e3 * ours:.4g} | {peer_name} | {1e3 * peer:.4g} | {ratio:.1f} | {goal} |")
+        write(
+            f"| {work} | {size} | {1e3 * ours:.4g} | {peer_name} | {1e3 * peer:.4g} | {ratio:.1f} | {goal} |"
+        )

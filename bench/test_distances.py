@@ -17,7 +17,9 @@ def work(request):
 
 def test_chi2(race, work):
     size, *rows = work
-    race("chi2", size, lambda: pairwise(*rows, "chi2"), "scikit-learn", lambda: additive_chi2_kernel(*rows), 8)
+    race(
+        "chi2", size, lambda: pairwise(*rows, "chi2"), "scikit-learn", lambda: additive_chi2_kernel(*rows), 8
+    )
 
 
 @pytest.mark.parametrize("name", ["l1", "fc3"])

@@ -25,7 +25,9 @@ def test_square(race, picture, shape):
         centre = image[1:-1, 1:-1]
         codes = np.zeros(centre.shape, np.uint8)
         for bit, (y, x) in enumerate([(0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)]):
-            codes += (image[y : y + height - 2, x : x + width - 2] >= centre).view(np.uint8) * np.uint8(1 << bit)
+            codes += (image[y : y + height - 2, x : x + width - 2] >= centre).view(np.uint8) * np.uint8(
+                1 << bit
+            )
         return cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel() / codes.size
 
     def ours():

@@ -22,7 +22,7 @@ sys.stdout.buffer.write(out.getvalue())
 
 
 def forward(image, levels, seconds=0):
-    """The bands, the low-pass image, and the least CPU time of the transform over about `seconds` of repeats."""
+    """The bands, the low-pass image, and the transform's least CPU time over `seconds` of repeats."""
     python = os.environ.get("TEXCORE_DTCWT_PYTHON")
     if not python:
         pytest.skip("dtcwt needs NumPy 1: set TEXCORE_DTCWT_PYTHON to an interpreter that has it")

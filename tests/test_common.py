@@ -89,7 +89,9 @@ STORAGES = {
 def test_storage_does_not_matter(relative, storage):
     image = texture(SHAPE)
     expected, found = relative(image), relative(STORAGES[storage](image))
-    assert np.abs(found - expected).sum() <= STORAGE_TOLERANCE.get(relative.name, 1e-3) * np.abs(expected).sum()
+    assert (
+        np.abs(found - expected).sum() <= STORAGE_TOLERANCE.get(relative.name, 1e-3) * np.abs(expected).sum()
+    )
 
 
 def test_nothing_outside_the_mask_matters(masking):

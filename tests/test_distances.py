@@ -16,7 +16,9 @@ def histograms(count, length, seed):
 
 
 def fuzzy_contrast(queries, references):
-    q, r = (expit((rows - references.mean(axis=0)) / references.std(axis=0)) for rows in (queries, references))
+    q, r = (
+        expit((rows - references.mean(axis=0)) / references.std(axis=0)) for rows in (queries, references)
+    )
     return q.shape[1] - np.minimum(q[:, None], r).sum(axis=2) + 3 * cdist(q, r, "cityblock")
 
 
@@ -70,7 +72,9 @@ def test_a_row_depends_on_neither_threads_nor_other_queries(name):
 
 
 def test_constant_features_drop_out():
-    assert_allclose(pairwise([[5, 1]], [[0.1, 0], [0.1, 2], [0.1, 1]], "l1_std") * np.std([0, 2, 1]), [[1, 1, 0]])
+    assert_allclose(
+        pairwise([[5, 1]], [[0.1, 0], [0.1, 2], [0.1, 1]], "l1_std") * np.std([0, 2, 1]), [[1, 1, 0]]
+    )
 
 
 def test_no_rows():

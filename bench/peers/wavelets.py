@@ -13,8 +13,8 @@ from tests.reference.wavelets import log_polar_samples
 class FourierBank:
     """Gabor filters applied by float32 FFTs, with their spectra computed beforehand for one image size.
 
-    With `mirrored`, each scale pads the image to a fast length, which gives texcore's definition. Without it the
-    image wraps round, which is less work and puts false edges on the borders.
+    With `mirrored`, each scale pads the image to a fast length, which gives texcore's definition. Without it
+    the image wraps round, which is less work and puts false edges on the borders.
     """
 
     def __init__(self, shape, zooms, mirrored):

@@ -52,7 +52,7 @@ cdef inline void map_codes(
         for block in range(count // 8):
             for x in range(8):
                 turned[x] = codes[8 * block + x]
-            for turn in range(points - 1):
+            for _ in range(points - 1):
                 for x in range(8):
                     turned[x] = rotate(turned[x], points, full)
                     codes[8 * block + x] = min(codes[8 * block + x], turned[x])

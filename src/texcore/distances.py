@@ -92,7 +92,7 @@ def as_rows(name: str, rows: ArrayLike) -> Doubles:
         raise ValueError(f"{name} has shape {array.shape}; pass (n_images, n_features), or row[None] for one")
     if array.size and not -MAX_FEATURE < float(array.min()) <= float(array.max()) < MAX_FEATURE:
         raise ValueError(f"{name} has non-finite values, or values beyond {MAX_FEATURE:g}; drop those rows")
-    return np.require(array, np.float64, "CA")
+    return np.require(array, np.float64, ("C", "A"))
 
 
 def _sum_terms(term: int, queries: Array, references: Array) -> Doubles:

@@ -9,7 +9,9 @@ from texcore.features import blobs
 from texcore.maps import label_blobs
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 70), (70, 1), (9, 63), (9, 64), (9, 65), (40, 128), (50, 1100)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (1, 70), (70, 1), (9, 63), (9, 64), (9, 65), (40, 128), (50, 1100)]
+)
 @pytest.mark.parametrize("density", [0, 0.1, 0.5, 0.6, 0.9, 1])
 def test_labels_equal_scipy(shape, density):
     binary = np.random.default_rng(1).random(shape) < density

@@ -85,7 +85,9 @@ def test_lengths():
 
 def test_planes_then_radii():
     rgb = texture((20, 20, 3))
-    parts = [lbp(rgb[..., plane], points, radius) for plane in range(3) for points, radius in ((8, 1), (16, 2))]
+    parts = [
+        lbp(rgb[..., plane], points, radius) for plane in range(3) for points, radius in ((8, 1), (16, 2))
+    ]
     assert_array_equal(lbp(rgb, (8, 16), (1, 2)), np.concatenate(parts))
 
 
@@ -95,7 +97,9 @@ def test_flat_areas_tie(value, dtype):
     assert (lbp_codes(np.full((12, 12), value, dtype), 24, 3, mapping="none") == 2**24 - 1).all()
 
 
-@pytest.mark.parametrize("store", [np.asarray, lambda image: image / 255, lambda image: image / np.float32(7)])
+@pytest.mark.parametrize(
+    "store", [np.asarray, lambda image: image / 255, lambda image: image / np.float32(7)]
+)
 @pytest.mark.parametrize("mapping", ["ri", "riu2"])
 @pytest.mark.parametrize(("points", "radius"), [(8, 1), (12, 2.5), (16, 2), (24, 3)])
 def test_quarter_turns_change_no_count(points, radius, mapping, store):
@@ -109,7 +113,12 @@ def test_quarter_turns_change_no_count(points, radius, mapping, store):
 def test_crops_offsets_and_gains_change_no_code(points, radius):
     image = texture((150, 170), "brick")
     expected = lbp_codes(image, points, radius, mapping="none")
-    for stored in (image - image.min(), image.astype(np.uint16) * 257, image.astype(int) * 9 - 10**12, image / 255):
+    for stored in (
+        image - image.min(),
+        image.astype(np.uint16) * 257,
+        image.astype(int) * 9 - 10**12,
+        image / 255,
+    ):
         assert_array_equal(lbp_codes(stored, points, radius, mapping="none"), expected)
     cropped = lbp_codes(image[13:, 29:], points, radius, mapping="none")
     assert_array_equal(interior(cropped, radius), interior(expected[13:, 29:], radius))
@@ -119,7 +128,9 @@ def test_crops_offsets_and_gains_change_no_code(points, radius):
 def test_mask_counts_whole_neighbourhoods(settings):
     image, mask = texture((60, 70)), np.pad(disc((50, 60)), 5)
     codes = lbp_codes(image, mask=mask, **settings)
-    assert_array_equal(codes.data, lbp_codes(np.where(mask, image, noise(mask.shape)), mask=mask, **settings).data)
+    assert_array_equal(
+        codes.data, lbp_codes(np.where(mask, image, noise(mask.shape)), mask=mask, **settings).data
+    )
     assert 0 < codes.count() < mask.sum()
     found = lbp(image, mask=mask, **settings)
     assert_allclose(found, np.bincount(codes.compressed(), minlength=len(found)) / codes.count())

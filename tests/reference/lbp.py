@@ -26,7 +26,9 @@ def codes(image, points, radius, sampling="circle"):
         row, column = math.floor(y), math.floor(x)
         down, across = y - row, x - column
         sample = (1 - down) * ((1 - across) * difference(row, column) + across * difference(row, column + 1))
-        sample += down * ((1 - across) * difference(row + 1, column) + across * difference(row + 1, column + 1))
+        sample += down * (
+            (1 - across) * difference(row + 1, column) + across * difference(row + 1, column + 1)
+        )
         tie = np.abs(sample) < 1e-10
         result = result + (((sample > 0) | tie).astype(np.int64) << bit)
         closest = np.minimum(closest, np.where(tie, np.inf, np.abs(sample)))

@@ -24,10 +24,10 @@ def admit(
     `grey` reduces three channels to their luma. `crop` cuts to the mask's bounding box; maps, whose result
     has the image's shape, turn it off. Pixels outside the mask are replaced, so they cannot reach a result.
     """
-    pixels = _as_pixels(image)
+    pixels = as_pixels(image)
     inside = None
     if mask is not None or type(image) is not np.ndarray:
-        inside = _as_mask(mask, image, pixels.shape[:2])
+        inside = as_mask(mask, image, pixels.shape[:2])
     masked = inside is not None
     if inside is not None:
         pixels, inside = _keep_inside(pixels, inside, crop)
@@ -50,7 +50,7 @@ def admit(
     return Picture(planes, inside, masked, origin, exponent)
 
 
-def _as_pixels(image: ArrayLike) -> Array:
+def as_pixels(image: ArrayLike) -> Array:
     try:
         pixels = np.asarray(image)
     except ValueError as error:
@@ -79,9 +79,9 @@ def _as_pixels(image: ArrayLike) -> Array:
     return pixels
 
 
-def _as_mask(mask: ArrayLike | None, image: ArrayLike, shape: tuple[int, ...]) -> Array | None:
+def as_mask(mask: ArrayLike | None, image: ArrayLike, shape: tuple[int, ...]) -> Array | None:
     """`mask=` and a masked array's own mask as one boolean array, or None where all pixels count."""
-    inside = None
+    inside: Array | None = None
     if mask is not None:
         given = np.asarray(np.ma.filled(mask, 0))
         if given.dtype.kind not in "uifb":
@@ -125,6 +125,8 @@ def _narrow_integers(pixels: Array) -> tuple[Array, int]:
     if pixels.dtype.kind == "b":
         return pixels.astype(np.uint8), 0
     low, high = pixels.min(), pixels.max()
+    if low >= 0 and high < 2**16:  # zero stays black, which hue depends on
+        return pixels.astype(np.uint8 if high < 2**8 else np.uint16), 0
     span = int(high) - int(low)
     # Unsigned subtraction wraps to the right answer where the signed one would overflow.
     above = np.subtract(pixels, low, dtype=f"u{pixels.itemsize}", casting="unsafe")

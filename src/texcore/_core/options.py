@@ -1,4 +1,4 @@
-"""Checks of options. Each returns the value in its plain form, or names the argument, its value and the mend."""
+"""Checks of options. Each returns the plain value, or names the argument, its value and the mend."""
 
 import math
 from collections.abc import Collection

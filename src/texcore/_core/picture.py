@@ -70,7 +70,7 @@ class Picture:
         return mean - reach, mean + reach
 
     def standardised(self, index: int = 0, value_range: ValueRange | None = None) -> Floats:
-        """A plane at mean 0 and deviation 1, or with `value_range` mapped to 0..1. It is 0 outside the mask."""
+        """A plane at mean 0 and deviation 1, or with `value_range` mapped to 0..1; 0 outside the mask."""
         if value_range is None:
             mean, deviation = self.moments(index)
             return self._rescaled(index, mean, 1 / deviation if deviation else 0.0, -math.inf, math.inf)

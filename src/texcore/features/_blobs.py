@@ -14,8 +14,6 @@ from texcore._core.threads import threads_for
 from texcore.transforms._blur import MAX_SIGMA
 from texcore.transforms._threshold_planes import MAX_BIAS, planes_exceeded
 
-__all__ = ["blobs"]
-
 _SMALLEST_SIDE = 8
 _OUTSIDE = 255
 _COUNTED_AREA = 200 * 200
@@ -52,7 +50,9 @@ def blobs(
     plane, inside = picture.standardised(), picture.mask
     area = plane.size if inside is None else np.count_nonzero(inside)
     if area < _SMALLEST_SIDE**2:
-        raise ValueError(f"mask= selects {area} pixels, too small for blobs; select {_SMALLEST_SIDE**2} or more")
+        raise ValueError(
+            f"mask= selects {area} pixels, too small for blobs; select {_SMALLEST_SIDE**2} or more"
+        )
     measures = np.zeros((len(sigmas), len(biases), 2, 2))
     if plane.any():
         n_threads = min(threads_for(2 * plane.size * len(biases)), len(biases))
@@ -81,8 +81,13 @@ def blobs_names(settings: Mapping[str, Any], channels: int) -> list[str]:
 def _checked(sigmas: Any, biases: Any) -> tuple[list[float], list[float]]:
     """Both as ascending lists without repeats."""
     return (
-        sorted({options.number("sigmas", one, 0.25, MAX_SIGMA) for one in options.several("sigmas", sigmas, 64)}),
         sorted(
-            {options.number("biases", one, -MAX_BIAS, MAX_BIAS) for one in options.several("biases", biases, 64)}
+            {options.number("sigmas", one, 0.25, MAX_SIGMA) for one in options.several("sigmas", sigmas, 64)}
+        ),
+        sorted(
+            {
+                options.number("biases", one, -MAX_BIAS, MAX_BIAS)
+                for one in options.several("biases", biases, 64)
+            }
         ),
     )

@@ -24,8 +24,6 @@ from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS
 from texcore.transforms._decorrelate import principal_planes
 from texcore.transforms._pyramid import halve
 
-__all__ = ["car"]
-
 MAX_LEVELS = 12
 # A level is standardised by at least this share of the image's deviation, so rounding error stays small.
 _LEAST_DEVIATION = 1e-5

@@ -13,8 +13,6 @@ from texcore._core.gate import admit
 from texcore._core.kernels import histogram as kernel
 from texcore._core.threads import threads_for
 
-__all__ = ["color_histogram"]
-
 MAX_BINS = 2**16
 
 

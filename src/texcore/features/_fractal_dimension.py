@@ -15,8 +15,6 @@ from texcore._core.kernels import box_ranges, boxes
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
 
-__all__ = ["fractal_dimension"]
-
 _METHODS = ("auto", "binary", "differential")
 _NANOSECONDS_PER_BIT = 0.08
 

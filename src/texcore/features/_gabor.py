@@ -17,8 +17,6 @@ from texcore.transforms._gabor import grid_for, magnitude_means, prepared, produ
 from texcore.transforms._gabor_bank import FREQUENCIES, Scale, checked_bank
 from texcore.transforms._subbands import mean_and_deviation
 
-__all__ = ["gabor", "opponent_gabor"]
-
 SMALLEST_SIDE = 16
 # How much coarser a grid may be for mean squares, and for sums over orientation.
 STEADY = 1.5
@@ -37,10 +35,10 @@ def gabor(
 ) -> Doubles:
     """The mean and deviation of the magnitude of each Gabor response, for each plane.
 
-    The filters are those of `transforms.gabor_bank`. Each plane is standardised, unless `value_range` is given;
-    `grey` takes the luma. Coarse responses vary slowly, so they are summed on a coarser grid, which moves a
-    photograph's features by under 1%; `subsample=False` visits every pixel. Borders are mirrored, and so is a
-    masked region in its own outline.
+    The filters are those of `transforms.gabor_bank`. Each plane is standardised, unless `value_range` is
+    given; `grey` takes the luma. Coarse responses vary slowly, so they are summed on a coarser grid, which
+    moves a photograph's features by under 1%; `subsample=False` visits every pixel. Borders are mirrored,
+    and so is a masked region in its own outline.
 
     Length 2·scales·orientations a plane: 48 for grey and 144 for RGB, ordered by plane, scale (finest first),
     orientation and (mean, deviation). Distance `l1_std`. The shorter side must be at least 16.
@@ -95,10 +93,11 @@ def opponent_gabor(
 ) -> Doubles:
     """The energy of each plane's Gabor responses, and how far apart the responses of different planes are.
 
-    A unichrome feature u is the root mean square of a complex response W. An opponent feature is the root mean
-    square of W/u − W'/u', from 0 to 2, for two planes at one orientation and at equal or neighbouring scales; it
-    is 0 where either u is. A single plane is compared with itself at neighbouring scales. `variant="paper"` takes
-    u as the root of the sum, which grows with the image. Options, borders and masks are as for `gabor`.
+    A unichrome feature u is the root mean square of a complex response W. An opponent feature is the root
+    mean square of W/u − W'/u', from 0 to 2, for two planes at one orientation and at equal or neighbouring
+    scales; it is 0 where either u is. A single plane is compared with itself at neighbouring scales.
+    `variant="paper"` takes u as the root of the sum, which grows with the image. Options, borders and masks
+    are as for `gabor`.
 
     Length 252 for RGB (72 unichrome, then 180 opponent) and 42 for grey. Distance `l2_std`. Jain and Healey
     (1998) as Vácha and Haindl use it; that their bank and its complex responses are `gabor`'s is inferred.
@@ -113,7 +112,7 @@ def opponent_gabor(
     planes = prepared(picture, value_range)
     n_planes, count = len(planes), bank[0].orientations
 
-    # A scale and the finer one beside it are compared on the coarser one's grid, where both norms are taken too.
+    # Neighbouring scales are compared on the coarser one's grid, where both norms are taken too.
     grids = [grid_for(scale, picture, subsample) for scale in bank]
     products = np.zeros((len(bank), 2 * n_planes, 2 * n_planes, count))
     for index in range(1, len(bank)):
@@ -147,7 +146,7 @@ def _opponents(n_planes: int, scales: int) -> list[tuple[int, int, int, int]]:
 
 @lru_cache(maxsize=64)
 def _opponent_places(n_planes: int, scales: int) -> Array:
-    """For each opponent feature: its coarser scale, and its two bands among that scale's and the finer one's."""
+    """Each opponent feature's coarser scale, and its two bands among that scale's and the finer one's."""
     places = []
     for plane, scale, other, near in _opponents(n_planes, scales):
         level = max(scale, near)

@@ -22,8 +22,6 @@ from texcore.transforms._cooccurrence import (
     require_pairs,
 )
 
-__all__ = ["glcm"]
-
 _DEFAULT_OFFSETS = kernel_offsets(FOUR_DIRECTIONS)
 
 

@@ -8,8 +8,6 @@ from texcore._core.threads import threads_for
 from texcore.distances import Distance, State
 from texcore.features._rungs import RUNGS_PER_OCTAVE
 
-__all__: list[str] = []
-
 COLOUR_NAMES = ("hue_strength", "tint_red", "tint_blue", "hue_red", "hue_yellow")
 CODE_LENGTH = 48
 

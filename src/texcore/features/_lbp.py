@@ -13,8 +13,6 @@ from texcore._core.gate import admit
 from texcore._core.threads import threads_for
 from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
 
-__all__ = ["lbp"]
-
 _MOST_RADII = 32
 
 
@@ -91,7 +89,10 @@ def _rings(
 ) -> tuple[list[Neighbourhood], int]:
     """The checked neighbourhoods, and the length of their histograms together."""
     options.flag("grey", grey)
-    counts, radii = options.several("points", points, _MOST_RADII), options.several("radius", radius, _MOST_RADII)
+    counts, radii = (
+        options.several("points", points, _MOST_RADII),
+        options.several("radius", radius, _MOST_RADII),
+    )
     if len(counts) not in (1, len(radii)):
         raise ValueError(f"points={points} must be one number, or one for each of radius={radius}")
     pairs = zip(counts * (len(radii) // len(counts)), radii, strict=True)

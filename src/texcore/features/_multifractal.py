@@ -15,8 +15,6 @@ from texcore.features._class_boxes import COUNTS_SHAPE, box_dimensions, whole_bl
 from texcore.transforms._blur import blur
 from texcore.transforms._density import FLOOR, RADIUS, density_slopes
 
-__all__ = ["multifractal"]
-
 _MEASURES = ("intensity", "gradient", "laplacian")
 _LEVELS = 26
 # An even area, of density 2, falls in the middle of a level.

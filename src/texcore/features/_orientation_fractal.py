@@ -16,8 +16,6 @@ from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
 from texcore.features._class_boxes import BLOCK, COUNTS_SHAPE, box_dimensions, whole_blocks
 
-__all__ = ["orientation_fractal"]
-
 _WINDOWS = range(3, 18, 2)
 _MARGIN = 9
 _BANDS = ("smooth", "slope", "curve")

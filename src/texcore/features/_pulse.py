@@ -11,8 +11,6 @@ from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
 from texcore.transforms._pulse_network import CONSTANTS, MAX_ITERATIONS, count_pulses, network
 
-__all__ = ["icm", "pcnn", "scm"]
-
 _SCM, _ICM, _PCNN = CONSTANTS["scm"], CONSTANTS["icm"], CONSTANTS["pcnn"]
 
 

@@ -11,8 +11,6 @@ from texcore._core.kernels import row_mixing
 from texcore._core.threads import threads_for
 from texcore.transforms._blur import blur
 
-__all__: list[str] = []
-
 RUNGS_PER_OCTAVE = 4
 FEWEST_PIXELS = 20 * 20
 SHORTEST_SIDE = 12

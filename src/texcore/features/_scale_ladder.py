@@ -16,8 +16,6 @@ from texcore._core.picture import Picture
 from texcore.features._ladder_distance import CODE_LENGTH, COLOUR_NAMES
 from texcore.features._rungs import FEWEST_PIXELS, rung_statistics
 
-__all__ = ["scale_ladder"]
-
 NETWORK_FILE = Path(__file__).with_name("scale_ladder.npz")
 MOST_DEVIATIONS = 6  # a statistic is clipped this far from its mean over the training pictures
 HALF_WEIGHT_PIXELS = 15_000  # a rung of this size has half the squared weight of an endless one

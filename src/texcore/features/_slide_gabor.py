@@ -13,8 +13,6 @@ from texcore.distances import Distance, State, named
 from texcore.features._gabor import STEADY, admit_region, band_statistics
 from texcore.transforms._gabor_bank import FREQUENCIES, checked_orientations, design
 
-__all__ = ["slide_gabor"]
-
 MAX_SCALES = 6
 # In half octaves, the least first, so that a tie is read as the smaller zoom.
 _SLIDES = (0, 1, -1, 2, -2)
@@ -32,14 +30,15 @@ def slide_gabor(
 ) -> Doubles:
     """Gabor magnitudes' means and deviations, each summed over orientation, at every half octave.
 
-    Frequencies fall from 0.4 cycles a pixel through `scales` octaves, with `gabor`'s one-octave filters. With
-    `gain="unit"` every filter peaks at 1, so a zoom slides the profile without changing its values; `"energy"` is
-    Manjunath and Ma's gain of 0.4 / frequency. The image is grey; other options and masks are as for `gabor`.
+    Frequencies fall from 0.4 cycles a pixel through `scales` octaves, with `gabor`'s one-octave filters.
+    With `gain="unit"` every filter peaks at 1, so a zoom slides the profile without changing its values;
+    `"energy"` is Manjunath and Ma's gain of 0.4 / frequency. The image is grey; other options and masks are
+    as for `gabor`.
 
-    Length 4·scales + 2, as (mean, deviation) from the finest frequency. The distance takes the query's inner whole
-    octaves and slides them along the reference by up to an octave either way, keeping the least L2 distance. It
-    is not symmetric, and the best slide gives the zoom, from ½ to 2. A reconstruction of Fung and Lam (2009) from
-    Uhl and Wimmer's account: the frequencies, gain and reach of the slide are texcore's.
+    Length 4·scales + 2, as (mean, deviation) from the finest frequency. The distance takes the query's inner
+    whole octaves and slides them along the reference by up to an octave either way, keeping the least L2
+    distance. It is not symmetric, and the best slide gives the zoom, from ½ to 2. A reconstruction of Fung
+    and Lam (2009) from Uhl and Wimmer's account: the frequencies, gain and reach of the slide are texcore's.
 
     >>> slide_gabor(np.random.default_rng(0).random((64, 64))).shape
     (18,)
@@ -86,4 +85,4 @@ def _compare(queries: Doubles, references: Doubles) -> Doubles:
 
 def _zoom(queries: Doubles, references: Doubles) -> Doubles:
     gaps = [np.square(query - reference).sum(axis=1) for query, reference in _windows(queries, references)]
-    return np.exp2(np.take(_SLIDES, np.argmin(gaps, axis=0)) / 2, dtype=np.float64)
+    return np.asarray(np.exp2(np.take(_SLIDES, np.argmin(gaps, axis=0)) / 2))

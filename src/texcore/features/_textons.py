@@ -14,8 +14,6 @@ from texcore.transforms._dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
 from texcore.transforms._density import RADIUS, density_slopes
 from texcore.transforms._mr8 import N_CHANNELS, mr8_responses
 
-__all__ = ["affine_regions", "dense_sift", "mr8_fractal"]
-
 _MARGIN = 25
 _BAND_ROWS = 160
 # Far above the filters' rounding noise, which would otherwise give flat areas random densities.

@@ -10,22 +10,21 @@ from texcore._core.arrays import Doubles, ValueRange
 from texcore.transforms import _dual_tree, _steerable
 from texcore.transforms._subbands import admit_whole, centred, mean_and_deviation
 
-__all__ = ["dominant_scale", "dtcwt"]
-
 
 def dominant_scale(
     image: ArrayLike, *, scales: int = 4, orientations: int = 4, value_range: ValueRange | None = None
 ) -> Doubles:
     """Steerable pyramid statistics, turned round so that the strongest scale comes first.
 
-    Each band of `transforms.steerable_pyramid`, with mirrored borders, gives the mean and the deviation of its
-    magnitude. The scale whose magnitudes have the largest sum moves to the front, and the others follow
+    Each band of `transforms.steerable_pyramid`, with mirrored borders, gives the mean and the deviation of
+    its magnitude. The scale whose magnitudes have the largest sum moves to the front, and the others follow
     cyclically. In photographs that is nearly always the finest, so expect little scale invariance.
 
     The grey image is standardised, unless `value_range` is given. Length 2·scales·orientations, ordered by
-    scale, orientation and (mean, deviation); distance `l1_std`. The shorter side must be at least 2^(scales + 1), and
-    masks are refused. A reconstruction of Montoya-Zegarra, Leite and Torres (2007) from Uhl and Wimmer's
-    account: the numbers of scales and orientations, the bands' gains and the distance are texcore's.
+    scale, orientation and (mean, deviation); distance `l1_std`. The shorter side must be at least 2^(scales
+    + 1), and masks are refused. A reconstruction of Montoya-Zegarra, Leite and Torres (2007) from Uhl and
+    Wimmer's account: the numbers of scales and orientations, the bands' gains and the distance are
+    texcore's.
 
     >>> dominant_scale(np.random.default_rng(0).random((64, 64))).shape
     (32,)
@@ -46,9 +45,9 @@ def dtcwt(image: ArrayLike, *, levels: int = 6, value_range: ValueRange | None =
     """The mean and deviation of the magnitude in each band of the dual-tree complex wavelet transform.
 
     The bands are those of `transforms.dtcwt`. The grey image is standardised, unless `value_range` is given.
-    Length 12·levels, ordered by level (finest first), orientation and (mean, deviation); distance `l1_std`. The
-    shorter side must be at least 2^levels, and masks are refused. Six levels are Uhl and Wimmer's; they name
-    neither the filters nor the distance.
+    Length 12·levels, ordered by level (finest first), orientation and (mean, deviation); distance `l1_std`.
+    The shorter side must be at least 2^levels, and masks are refused. Six levels are Uhl and Wimmer's; they
+    name neither the filters nor the distance.
 
     >>> dtcwt(np.random.default_rng(0).random((64, 64))).shape
     (72,)

@@ -15,8 +15,6 @@ from texcore.transforms._car_model import (
 )
 from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS, REACH
 
-__all__ = ["car_surprise"]
-
 # The prior is the image's own mean statistics, worth this many pixels. From a blank prior, the pixels where
 # a scan starts would all look like defects.
 _PRIOR_PIXELS = 256

@@ -10,8 +10,6 @@ from texcore.maps._windows import check_map_size, checked_window, hide
 from texcore.transforms._gabor import prepared, respond
 from texcore.transforms._gabor_bank import FREQUENCIES, checked_bank
 
-__all__ = ["gabor_energy"]
-
 
 def gabor_energy(
     image: ArrayLike,
@@ -26,9 +24,9 @@ def gabor_energy(
 ) -> Array:
     """The mean magnitude of each Gabor response in the `window` x `window` block around each pixel.
 
-    The result is float32 `(H, W, n)`, with the options and order of the means of `features.gabor`: 24 a channel
-    by default. A window counts only pixels inside the image and the mask; with a mask, the result is a masked
-    array that hides the others. The time does not depend on `window`.
+    The result is float32 `(H, W, n)`, with the options and order of the means of `features.gabor`: 24 a
+    channel by default. A window counts only pixels inside the image and the mask; with a mask, the result is
+    a masked array that hides the others. The time does not depend on `window`.
 
     Without `value_range` the whole image is standardised, so pass it when working block by block. Blocks that
     overlap by `window // 2` plus the coarsest filter's radius (45 by default) then show no seams.

@@ -22,8 +22,6 @@ from texcore.transforms._cooccurrence import (
     require_pairs,
 )
 
-__all__ = ["glcm"]
-
 # The features that need each of the kernel's histograms: joint, sum, difference and marginal.
 _NEEDED_BY = ({"asm", "entropy", "imc1", "imc2"}, {"sum_entropy"}, {"difference_entropy"}, {"imc1", "imc2"})
 _SCRATCH_ROWS = 17  # six column moments and eleven window sums

@@ -9,8 +9,6 @@ from texcore._core.kernels import blobs as kernel
 from texcore.transforms._blur import MAX_SIGMA
 from texcore.transforms._threshold_planes import MAX_BIAS, planes_exceeded
 
-__all__ = ["label_blobs"]
-
 
 def label_blobs(
     image: ArrayLike, sigma: float | None = None, bias: float = 0, *, mask: ArrayLike | None = None

@@ -9,8 +9,6 @@ from texcore._core.gate import admit
 from texcore._core.threads import threads_for
 from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
 
-__all__ = ["lbp_codes"]
-
 
 def lbp_codes(
     image: ArrayLike,

@@ -5,14 +5,12 @@ from numpy.typing import ArrayLike
 
 from texcore._core import options
 from texcore._core.arrays import Array
-from texcore._core.gate import _as_pixels
+from texcore._core.gate import as_pixels
 from texcore._core.kernels import window_histograms as kernel
 from texcore._core.threads import threads_for
 from texcore.maps._lbp_codes import lbp_codes
 from texcore.maps._windows import check_map_size, checked_window, hide, strips
 from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
-
-__all__ = ["lbp_histograms"]
 
 
 def lbp_histograms(
@@ -39,7 +37,7 @@ def lbp_histograms(
     ring = neighbourhood(points, radius, mapping, sampling, counted=True)
     n_bins = ring.pattern.n_bins
     window = checked_window(window, ring.pattern.margin, f"radius={ring.radius:g}")
-    height, width, *channels = _as_pixels(image).shape
+    height, width, *channels = as_pixels(image).shape
     depth = n_bins * (channels[0] if channels and not options.flag("grey", grey) else 1)
     check_map_size((height, width), depth, "use mapping='riu2' or grey=True")
     codes = np.ma.atleast_3d(

@@ -8,8 +8,6 @@ from texcore._core.arrays import Array, ValueRange
 from texcore._core.gate import admit
 from texcore.transforms._density import FLOOR, RADIUS, density_slopes
 
-__all__ = ["local_density"]
-
 
 def local_density(
     image: ArrayLike,

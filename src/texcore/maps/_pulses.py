@@ -8,8 +8,6 @@ from texcore._core.arrays import Array, ValueRange
 from texcore._core.gate import admit
 from texcore.transforms._pulse_network import MAX_ITERATIONS, count_pulses, network
 
-__all__ = ["pulses"]
-
 _MOST_BYTES = 2**33
 
 

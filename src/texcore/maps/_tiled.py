@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike
 
 from texcore._core import options
 from texcore._core.arrays import Array
-from texcore._core.gate import _as_mask, _as_pixels
+from texcore._core.gate import as_mask, as_pixels
 from texcore._core.parallel import in_order
 from texcore.maps._windows import check_map_size
-
-__all__ = ["tiled"]
 
 MAX_TILES = 2**24
 
@@ -41,9 +39,9 @@ def tiled(
     """
     if not callable(function):
         raise TypeError(f"function={function!r} must be callable, as texcore.Descriptor('lbp') is")
-    pixels = _as_pixels(image).view()
+    pixels = as_pixels(image).view()
     pixels.flags.writeable = False
-    inside = _as_mask(mask, image, pixels.shape[:2])
+    inside = as_mask(mask, image, pixels.shape[:2])
     size = _sides("tile", tile)
     stride = size if step is None else _sides("step", step)
     grid = _grid(pixels.shape, size, stride)

@@ -1,11 +1,31 @@
 """The building blocks of the descriptors: blurs, pyramids, filter banks, wavelets and local features."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from texcore.transforms._affine_regions import AffineRegions, Ellipses, affine_regions, harris_affine
+from texcore.transforms._blur import gaussian_blur
+from texcore.transforms._dense_sift import DenseSift, dense_sift, dense_sift_blocks
+from texcore.transforms._dual_tree import DualTree, dtcwt
+from texcore.transforms._gabor import gabor_responses
+from texcore.transforms._gabor_bank import gabor_bank
+from texcore.transforms._mr8 import mr8, mr8_filters
+from texcore.transforms._pyramid import gaussian_pyramid
+from texcore.transforms._steerable import SteerablePyramid, steerable_pyramid
 
-__all__: list[str] = []
-for _found in iter_modules(__path__):
-    _module = import_module(f"{__name__}.{_found.name}")
-    for _name in getattr(_module, "__all__", ()):
-        globals()[_name] = getattr(_module, _name)
-        __all__ += [_name]
+__all__ = [
+    "AffineRegions",
+    "DenseSift",
+    "DualTree",
+    "Ellipses",
+    "SteerablePyramid",
+    "affine_regions",
+    "dense_sift",
+    "dense_sift_blocks",
+    "dtcwt",
+    "gabor_bank",
+    "gabor_responses",
+    "gaussian_blur",
+    "gaussian_pyramid",
+    "harris_affine",
+    "mr8",
+    "mr8_filters",
+    "steerable_pyramid",
+]

@@ -17,8 +17,6 @@ from texcore._core.threads import threads_for
 from texcore.transforms._blur import blur, gaussian_taps
 from texcore.transforms._dense_sift import SIFT_LENGTH, cell_weights
 
-__all__ = ["AffineRegions", "Ellipses", "affine_regions", "harris_affine"]
-
 THRESHOLD = 1e-7
 
 _FIRST_LEVEL = 2  # a derivative scale of 1.06, and an integration scale of 1.5

@@ -11,8 +11,6 @@ from texcore._core.gate import admit
 from texcore._core.kernels import blur as kernel
 from texcore._core.threads import threads_for
 
-__all__ = ["gaussian_blur"]
-
 MAX_SIGMA = 1000
 
 
@@ -35,7 +33,7 @@ def gaussian_blur(image: ArrayLike, sigma: float, *, mask: ArrayLike | None = No
 def gaussian_taps(sigma: float) -> Floats:
     """A unit-sum Gaussian cut at 4 sigma, from its centre outwards."""
     taps = np.exp(-0.5 * (np.arange(int(4 * sigma + 0.5) + 1) / max(sigma, 1e-9)) ** 2)
-    return (taps / (2 * taps.sum() - 1)).astype(np.float32)
+    return np.asarray(taps / (2 * taps.sum() - 1), np.float32)
 
 
 def symmetric_filter(plane: Floats, taps: Floats) -> Floats:

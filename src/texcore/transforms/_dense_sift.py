@@ -14,8 +14,6 @@ from texcore._core.kernels import dense_sift as kernel
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
 
-__all__ = ["DenseSift", "dense_sift", "dense_sift_blocks"]
-
 SIFT_LENGTH = 128
 MAX_DESCRIPTORS = 2**22  # 2 GiB
 

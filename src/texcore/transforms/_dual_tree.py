@@ -12,8 +12,6 @@ from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
 from texcore.transforms._subbands import admit_whole
 
-__all__ = ["DualTree", "dtcwt"]
-
 MAX_LEVELS = 15
 ORIENTATIONS = 6
 _PIXELS_AT_ONCE = 2**26
@@ -36,7 +34,7 @@ _LATER_TAPS = np.array([_SHIFT[::-1], _SHIFT, _SHIFT_HIGH, _SHIFT_HIGH[::-1]], n
 
 
 class DualTree(NamedTuple):
-    """`bands[level]` is a complex `(6, h, w)` array, finest first; `lowpass` is what the last level leaves."""
+    """`bands[level]` is a complex `(6, h, w)` array, finest first; `lowpass` is what remains."""
 
     bands: list[NDArray[np.complex64]]
     lowpass: Floats
@@ -46,8 +44,8 @@ def dtcwt(image: ArrayLike, *, levels: int = 4) -> DualTree:
     """The dual-tree complex wavelet transform of the grey image, in the image's units.
 
     Each level halves the sides, rounding up, and has six bands whose stripes lie near 15°, 45°, ..., 165°,
-    anticlockwise from the horizontal on a screen. The filters are `near_sym_b` and then `qshift_b`, and borders
-    are mirrored. The shorter side must be at least 2^levels. Masks are refused.
+    anticlockwise from the horizontal on a screen. The filters are `near_sym_b` and then `qshift_b`, and
+    borders are mirrored. The shorter side must be at least 2^levels. Masks are refused.
 
     Selesnick, Baraniuk and Kingsbury, "The dual-tree complex wavelet transform", 2005.
 

@@ -10,8 +10,8 @@ _ROWS_AT_ONCE = 64
 def mirror_outside(planes: Floats, mask: Bytes) -> None:
     """Overwrite each pixel outside the mask with its reflection in the mask's nearest edge.
 
-    A flat fill would draw an edge around the region and lower the energy beside it; a reflection does neither.
-    Where the reflection misses the region, the nearest pixel inside is used.
+    A flat fill would draw an edge around the region and lower the energy beside it; a reflection does
+    neither. Where the reflection misses the region, the nearest pixel inside is used.
     """
     from scipy.ndimage import distance_transform_edt
 

@@ -17,8 +17,6 @@ from texcore.transforms._fill import mirror_outside
 from texcore.transforms._gabor_bank import FREQUENCIES, Scale, checked_bank, separated
 from texcore.transforms._subbands import centred
 
-__all__ = ["gabor_responses"]
-
 # The share of a filter's norm under which a separable term is dropped. Errors average out in a statistic.
 _RESPONSE_TOLERANCE, _FINE_TOLERANCE, _COARSE_TOLERANCE = 3e-5, 2e-4, 1e-3
 
@@ -94,7 +92,9 @@ def grid_for(scale: Scale, picture: Picture, subsample: bool, leeway: float = 1)
     if subsample:
         sigma, side = min(scale.sigma_x, scale.sigma_y), min(shape) if mask is None else _thickness(mask)
         # The first bound is the response's bandwidth. The others are measured: few samples average badly.
-        stride = max(1, int(min(sigma / 1.35, leeway * 0.18 * math.cbrt(sigma**2 * side), leeway * side / 16)))
+        stride = max(
+            1, int(min(sigma / 1.35, leeway * 0.18 * math.cbrt(sigma**2 * side), leeway * side / 16))
+        )
     (top, row_weights), (left, column_weights) = _axis(shape[0], stride), _axis(shape[1], stride)
     coverage, total = None, float(shape[0] * shape[1])
     if mask is not None:
@@ -112,7 +112,7 @@ def _thickness(mask: Bytes) -> float:
 
 @lru_cache(maxsize=256)
 def _axis(size: int, stride: int) -> tuple[int, Floats]:
-    """The first of the centred samples along an axis, and the weights that linear interpolation gives them."""
+    """The first of the centred samples along an axis, and their weights under linear interpolation."""
     last = (size - 1) // stride
     first = (size - 1 - last * stride) // 2
     position = np.clip((np.arange(size) - first) / stride, 0, last)
@@ -122,7 +122,7 @@ def _axis(size: int, stride: int) -> tuple[int, Floats]:
 
 
 def _coverage(mask: Bytes, stride: int, top: int, left: int) -> Floats:
-    triangle = np.arange(stride, 0, -1, dtype=np.float32) / stride**2
+    triangle = (np.arange(stride, 0, -1) / stride**2).astype(np.float32)
     return np.ascontiguousarray(
         symmetric_filter(mask.astype(np.float32), triangle)[top::stride, left::stride]
     )
@@ -151,7 +151,9 @@ def _filters(scale: Scale, grid: Grid) -> kernel.Filters:
     if grid.exact:
         return separated(scale, _RESPONSE_TOLERANCE)
     # The finest filters of a blurred picture respond so weakly that leaks from other frequencies would show.
-    return separated(scale, _FINE_TOLERANCE if scale.frequency > 0.3 and grid.stride == 1 else _COARSE_TOLERANCE)
+    return separated(
+        scale, _FINE_TOLERANCE if scale.frequency > 0.3 and grid.stride == 1 else _COARSE_TOLERANCE
+    )
 
 
 def _threads(planes: Floats, scale: Scale, stride: int) -> int:

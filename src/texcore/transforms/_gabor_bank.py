@@ -11,8 +11,6 @@ from texcore._core import options
 from texcore._core.arrays import Doubles
 from texcore._core.kernels import gabor as kernel
 
-__all__ = ["gabor_bank"]
-
 FREQUENCIES = (0.05, 0.4)
 MAX_SCALES = 8
 MAX_ORIENTATIONS = 16
@@ -87,7 +85,7 @@ def design(
     )
     if bank[-1].radius > MAX_RADIUS:
         raise ValueError(
-            f"the coarsest Gabor filter would reach {bank[-1].radius} pixels, over the limit of {MAX_RADIUS}; "
+            f"the coarsest Gabor filter would reach {bank[-1].radius} pixels, past the limit {MAX_RADIUS}; "
             "use fewer scales or orientations or higher frequencies, and shrink the image instead"
         )
     return bank

@@ -11,8 +11,6 @@ from texcore._core.gate import admit
 from texcore._core.kernels import mr8 as kernel
 from texcore._core.threads import threads_for
 
-__all__ = ["mr8", "mr8_filters"]
-
 REACH = 24
 N_CHANNELS = 8
 

@@ -66,7 +66,7 @@ def count_pulses(
     for start in range(0, len(tiles), at_once):
         batch = slice(start, start + at_once)
         kernel.run(stimulus, mask, constants, tiles[batch], rings, counts[batch], out)
-    return counts.sum(axis=0)
+    return np.asarray(counts.sum(axis=0))
 
 
 def _cuts(size: int, parts: int, multiple: int) -> list[int]:

@@ -9,8 +9,6 @@ from texcore._core.gate import admit
 from texcore._core.kernels import pyramid as kernel
 from texcore._core.threads import threads_for
 
-__all__ = ["gaussian_pyramid"]
-
 MAX_LEVELS = 31
 
 

@@ -14,8 +14,6 @@ from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
 from texcore.transforms._subbands import admit_whole
 
-__all__ = ["SteerablePyramid", "steerable_pyramid"]
-
 MAX_SCALES = 12
 MAX_ORIENTATIONS = 10
 # With this many samples, a band's statistics hardly change on a slightly finer grid that suits the FFT.
@@ -40,9 +38,9 @@ def steerable_pyramid(
     two octaves. Scale s has its sides divided by 2^s, rounding up, and a gain of 2^s, so that where the sides
     divide evenly the parts together hold the image's sum of squares.
 
-    `borders="mirror"` works on the image's cosine series, and coarse samples lie at the centres of their cells.
-    `"periodic"` wraps the image round as pyrtools does, whose scale s is 2^s times this one. The shorter side
-    must be at least 2^(scales + 1). Masks are refused.
+    `borders="mirror"` works on the image's cosine series, and coarse samples lie at the centres of their
+    cells. `"periodic"` wraps the image round as pyrtools does, whose scale s is 2^s times this one. The
+    shorter side must be at least 2^(scales + 1). Masks are refused.
 
     >>> pyramid = steerable_pyramid(np.zeros((64, 50)), scales=3)
     >>> [bands.shape for bands in pyramid.bands], pyramid.lowpass.shape
@@ -64,7 +62,7 @@ def checked_options(picture: Picture, scales: object, orientations: object, what
 
 
 def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:
-    """The `(scales, orientations, 2)` means of each mirrored band's magnitude and square. Overwrites `plane`."""
+    """`(scales, orientations, 2)` means of mirrored bands' magnitudes and squares. Overwrites `plane`."""
     from scipy.fft import next_fast_len
 
     spectrum = _cosine_series(plane)
@@ -134,7 +132,9 @@ def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
         if scale == scales:
             break
         basis = np.empty((orientations, *kept.shape), np.float32)
-        kernel.basis(np.ones_like(basis[0]), v, u, 1, False, np.empty((1, 4 * len(u)), np.float32), basis, len(u))
+        kernel.basis(
+            np.ones_like(basis[0]), v, u, 1, False, np.empty((1, 4 * len(u)), np.float32), basis, len(u)
+        )
         bands.append(irfft2(kept * np.tensordot(steering, basis, 1), shape, norm="forward"))
     return SteerablePyramid(highpass, bands, irfft2(kept * _residual(np.cos, v, u), shape, norm="forward"))
 
@@ -166,7 +166,7 @@ def _steering(count: int) -> Doubles:
     norm = 2**order / math.sqrt(count * math.comb(2 * order, order))
     angles = np.pi / count * powers[:, None]
     weights = np.cos(angles).round(15) ** (order - powers) * np.sin(angles) ** powers
-    return norm * np.multiply(weights, [math.comb(order, power) for power in range(count)], dtype=np.float64)
+    return np.asarray(norm * np.multiply(weights, [math.comb(order, power) for power in range(count)]), float)
 
 
 @lru_cache(maxsize=MAX_ORIENTATIONS)
