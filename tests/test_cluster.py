@@ -12,7 +12,7 @@ from tests.images import noise
 from texcore import Descriptor
 from texcore.cli import _workers
 from texcore.cli._monitor import Monitor
-from texcore.feature_files import read_features
+from texcore.collection import read_features
 
 distributed = pytest.importorskip("distributed")
 

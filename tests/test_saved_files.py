@@ -6,11 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.fixtures.make import FOLDER, LABELS, MODELS, pictures
-from texcore import Descriptor, Recognizer, model_file
-from texcore.feature_files import VERSION, read_features
+from texcore import Descriptor, Recognizer
+from texcore.collection._tables import VERSION, read_features
+from texcore.recognizer import _model_file
 
 
-@pytest.mark.parametrize("version", range(1, model_file.VERSION + 1))
+@pytest.mark.parametrize("version", range(1, _model_file.VERSION + 1))
 @pytest.mark.parametrize("name", MODELS)
 def test_model(name, version):
     path = FOLDER / f"model-{version}-{name}.npz"

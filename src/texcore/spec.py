@@ -1,19 +1,23 @@
 """Descriptor specs: `name` or `name:option=value,option=value`."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 MAX_LENGTH = 2000
 
 _WORDS = {"true": True, "false": False}
 # A comma starts a new option only where `name=` follows, so `radius=1,3` stays one option.
 _NEXT_OPTION = re.compile(r",(?=\s*[A-Za-z_][\w-]*\s*=)")
-_NEXT_ITEM = re.compile(r",|(?<=[\d.])\+")
+# A plus joins items, unless it is the sign of a number or of its exponent.
+_NEXT_ITEM = re.compile(r",|(?<=[\w.)\]])(?<![\d.][eE])\s*\+")
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """Split a spec into its name and options. Several numbers are written `1+3`, `1,3` or `(1,3)`.
+    """Split a spec into its name and options. Several values are written `1+3`, `1,3` or `(1,3)`.
 
     >>> parse_spec("lbp:radius=1+3,mapping=none,grey=true")
     ('lbp', {'radius': (1, 3), 'mapping': 'none', 'grey': True})
@@ -29,13 +33,16 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
             raise ValueError(f"descriptor spec {spec!r} has {item!r}; write it as option=value")
         if key in options:
             raise ValueError(f"descriptor spec {spec!r} sets {key!r} twice; keep one")
-        values = tuple(_scalar(part.strip()) for part in _NEXT_ITEM.split(text.strip("()[]")))
+        values = tuple(_scalar(part.strip(" ()[]")) for part in _NEXT_ITEM.split(text.rstrip(" ,)]")))
         options[key] = values[0] if len(values) == 1 else values
     return name.strip(), options
 
 
 def format_spec(name: str, options: Mapping[str, Any]) -> str:
-    """The spec that `parse_spec` reads back as this name and these options."""
+    """The spec that `parse_spec` reads back as this name and these options, with nested items in one run.
+
+    An array such as a texton dictionary is too long for that, and is only identified by a digest.
+    """
     items = format_options(options, ",")
     return f"{name}:{items}" if items else name
 
@@ -54,8 +61,10 @@ def _scalar(text: str) -> Any:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, (tuple, list)):
+    if isinstance(value, (np.ndarray, np.generic)):
+        if value.ndim > 1 and value.dtype.kind == "f":
+            return f"<array-{hashlib.sha256(value.astype('<f8').tobytes()).hexdigest()[:12]}>"
+        value = value.tolist()
+    if isinstance(value, (tuple, list, range)):
         return "+".join(map(_text, value))
-    if getattr(value, "ndim", 0):
-        return "<array>"
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -13,9 +13,9 @@ from PIL import Image
 from tests.images import disc, noise
 from texcore import Descriptor, Recognizer, batch
 from texcore.cli import _workers
-from texcore.feature_files import read_features
+from texcore.collection import read_features
+from texcore.collection._journal import open_journal
 from texcore.features import lbp
-from texcore.journal import open_journal
 
 SHAPE = (40, 50)
 EXPECTED = np.array([lbp(noise(SHAPE, seed)) for seed in range(6)])
@@ -181,7 +181,7 @@ def start(prelude, *arguments):
 def test_resumes_after_a_kill(cli, reads):
     expected = copies(300)
     prelude = (
-        "import os, texcore.batch as b, texcore.journal as j\n"
+        "import os, texcore.batch as b, texcore.collection._journal as j\n"
         "j._SECONDS_BETWEEN_COMMITS, read = 0, b.read_image\n"
         "b.read_image = lambda path: os.kill(os.getpid(), 9) if '00200' in path else read(path)"
     )
@@ -198,15 +198,17 @@ def test_resumes_after_a_kill(cli, reads):
 @pytest.mark.parametrize(("room", "most_reads"), [(100_000, 299), (300_000, 0)], ids=["journal", "output"])
 def test_a_full_disk_keeps_the_old_output_and_the_finished_work(cli, reads, tmp_path, room, most_reads):
     expected = copies(300)
-    (tmp_path / "out.csv").write_text("old")
+    cli("extract", "wood", "-o", "out.csv")
+    old = (tmp_path / "out.csv").read_text()
+    reads.clear()
     prelude = (
-        "import resource, texcore.journal as j; j._SECONDS_BETWEEN_COMMITS = 0\n"
+        "import resource, texcore.collection._journal as j; j._SECONDS_BETWEEN_COMMITS = 0\n"
         f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     )
     process = start(prelude, "extract", "many", "-o", "out.csv", "--threads", "1")
     error = process.communicate()[1]
     assert (process.returncode, error.count("\n"), "cannot write" in error) == (1, 1, True)
-    assert (tmp_path / "out.csv").read_text() == "old"
+    assert (tmp_path / "out.csv").read_text() == old
     assert cli("extract", "many", "-o", "out.csv").status == 0
     assert len(reads) <= most_reads
     assert_array_equal(read_features("out.csv").features, expected)
@@ -244,7 +246,8 @@ def test_odd_names_stay_text(cli, tmp_path):
         (("wood", "-o", "nowhere/out.csv"), "folder that exists"),
         (("wood", "-d", "lbp:radius=0", "-o", "out.csv"), "radius=0"),
         (("list.csv", "-o", "./list.csv"), "is the input"),
-        (("wood", "-o", "link.csv"), "is the input"),
+        (("wood", "-o", "link.csv"), "is no texcore feature table"),
+        (("wood", "-o", "list.csv"), "is no texcore feature table"),
         (("empty", "-o", "out.csv"), "no image files"),
         (("absent", "-o", "out.csv"), "no image could be described"),
         (("wood", "--masks", "absent", "-o", "out.csv"), "--masks absent"),

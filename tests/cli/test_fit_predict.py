@@ -78,13 +78,13 @@ def test_bad_queries_are_named_and_the_rest_labelled(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("fit", "references", "-d", "lbp", "-o", "references/brick/1.png"), "is the input"),
+        (("fit", "references", "-d", "lbp", "-o", "references/brick/1.png"), "is no texcore model"),
         (("fit", "references", "-d", "lbp", "-o", "nowhere/model.npz"), "folder that exists"),
         ((*FIT, "--threshold", "far"), "--threshold far"),
         ((*FIT, "--add"), "leave out --descriptor"),
         (("predict", "queries/brick.png", "queries"), "no texcore model"),
         (("predict", "model.npz", "queries", "--csv", "model.npz"), "is the input"),
-        (("predict", "model.npz", "queries", "--json", "queries/brick.png"), "is the input"),
+        (("predict", "model.npz", "queries", "--json", "queries/brick.png"), "not overwritten"),
     ],
 )
 def test_mistakes_are_one_line_and_change_nothing(cli, tmp_path, arguments, message):

@@ -33,7 +33,7 @@ def about(path):
 
 def test_writes_the_values_and_a_picture(cli):
     done = cli("map", "wood.png", "-d", "glcm:window=9,features=contrast+entropy", "-o", "wood.tif")
-    assert done.out == "Wrote wood.tif (130x200 pixels, 2 bands) and wood.preview.png\n"
+    assert done.out == "wrote wood.tif (130x200 pixels, 2 bands) and wood.preview.png\n"
     assert_array_equal(
         read_image("wood.tif"), maps.glcm(IMAGE, 9, features=("contrast", "entropy")), strict=True
     )
@@ -70,12 +70,13 @@ def test_masked_tiles_are_nan(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("wood.png -o wood.png", "is an input"),
-        ("wood.png -o link.tif", "is an input"),
-        ("wood.png -o map.tif --picture ./wood.png", "is an input"),
-        ("wood.png -o map.tif --mask mask.png --picture mask.png", "is an input"),
+        ("wood.png -o wood.png", "is the input"),
+        ("wood.png -o link.tif", "is the input"),
+        ("wood.png -o map.tif --picture ./wood.png", "is the input"),
+        ("wood.png -o map.tif --mask mask.png --picture mask.png", "is the input"),
+        ("wood.png -o scan.tif", "scan.preview.png exists and is no texcore map"),
         ("wood.png -o map.jpg", "must end in .tif"),
-        ("wood.png -o absent/map.tif", "folder does not exist"),
+        ("wood.png -o absent/map.tif", "folder that exists"),
         ("absent.png -o map.tif", "cannot read absent.png"),
         ("wood.png -o map.tif -d wood", "'lbp_codes'"),
         ("wood.png -o map.tif -d glcm:size=3", "no option 'size'; it takes window"),
@@ -87,7 +88,8 @@ def test_masked_tiles_are_nan(cli):
 )
 def test_a_mistake_is_one_line_and_changes_no_file(cli, folder, arguments, message):
     (folder / "link.tif").hardlink_to("wood.png")
-    (folder / "map.tif").write_text("an earlier map")
+    (folder / "map.tif").write_text("an earlier texcore map")
+    (folder / "scan.preview.png").write_text("a photograph")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     done = cli("map", *arguments.split())
     assert (done.status, done.err.count("\n")) == (1, 1)

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from texcore.collection._run import Item
 from texcore.datasets import MANIFEST_SUFFIXES, read_manifest
 from texcore.io import image_files, walk_images
-from texcore.journal import Item
 
 
 class _Companions:
@@ -59,15 +59,6 @@ def gather(inputs: list[Path], masks: Path | None, regions: Path | None) -> Iter
             yield item
         if not count and given.is_dir():
             raise ValueError(f"{given} holds no image files{f' outside {option}' if companions else ''}")
-
-
-def refuse_overwriting(output: Path, inputs: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work is done, an output that cannot be written or is one of the inputs."""
-    if output.is_dir() or not output.resolve().parent.is_dir():
-        raise ValueError(f"cannot write {output}: give a file name in a folder that exists")
-    for given in inputs if output.exists() else ():
-        if given and os.path.exists(given) and output.samefile(given):
-            raise ValueError(f"the output {output} is the input {given}; choose another name")
 
 
 def manifest_files(manifest: Path, cells: Iterable[str]) -> list[str | None]:

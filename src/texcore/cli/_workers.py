@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Process
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from texcore._core.threads import get_num_threads
-from texcore.model_file import release
+from texcore.io._archive import release
 
 # Reading a small file is mostly Python, which threads cannot share. This many repay starting processes.
 FILES_WORTH_PROCESSES = 10_000

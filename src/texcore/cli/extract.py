@@ -1,15 +1,16 @@
 """`texcore extract`."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from texcore.cli._interrupt import interruptible
 from texcore.cli._options import Inputs, Masks, Regions, Scheduler, Threads
 
 
+@interruptible("the same command resumes")
 def command(
     inputs: Inputs,
     output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .npz or .parquet file.")],
@@ -32,17 +33,19 @@ def command(
     A bad file is named and left out, and the exit status is then 3.
     """
     from texcore import set_num_threads
-    from texcore.cli._inputs import gather, refuse_overwriting
+    from texcore.cli._inputs import gather
     from texcore.cli._monitor import SOME_FAILED, Monitor
+    from texcore.cli._outputs import check_output
     from texcore.cli._workers import workers
-    from texcore.collection import extract_to_file
+    from texcore.collection._extract import extract_to_file
+    from texcore.collection._tables import is_table
     from texcore.descriptor import Descriptor
     from texcore.recognizer import Recognizer
     from texcore.report.escape import printable
 
     if threads:
         set_num_threads(threads)
-    refuse_overwriting(output, [*inputs, model, masks, regions])
+    check_output(output, [*inputs, model], "feature table", is_table)
     descriptors = [Descriptor(spec) for spec in specs or ([] if model else ["lbp"])]
     for descriptor in descriptors:
         if descriptor.entry and descriptor.entry.learn:
@@ -52,13 +55,9 @@ def command(
             )
     if model:
         descriptors.insert(0, Recognizer.load(model).descriptor)
-    try:
-        with Monitor() as monitor:
-            items = gather(inputs, masks, regions)
-            summary = extract_to_file(items, descriptors, output, partial(workers, scheduler), monitor)
-    except KeyboardInterrupt:
-        print("texcore: interrupted; the same command resumes", file=sys.stderr)
-        raise typer.Exit(130) from None
+    with Monitor() as monitor:
+        items = gather(inputs, masks, regions)
+        summary = extract_to_file(items, descriptors, output, partial(workers, scheduler), monitor)
     left_out = f"; {monitor.n_failures:,} left out" if monitor.n_failures else ""
     print(
         f"wrote {summary.n_rows:,} rows of {summary.n_features:,} features to {printable(output)}{left_out}"

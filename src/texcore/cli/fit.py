@@ -1,14 +1,23 @@
 """`texcore fit`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from texcore.cli._interrupt import interruptible
 from texcore.cli._options import Scheduler, Threads
 from texcore.cli.evaluate import _conditions
+from texcore.report.escape import printable
+
+if TYPE_CHECKING:
+    from texcore.datasets import Dataset
+
+_MOST_CLASSES_SHOWN = 12
 
 
+@interruptible()
 def command(
     dataset: Annotated[
         str, typer.Argument(help="A folder of class folders, a CSV manifest, a known database, or demo.")
@@ -30,26 +39,24 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Make a model from labelled reference images. One image a class is enough."""
-    from texcore import datasets, set_num_threads
-    from texcore.cli._inputs import manifest_files, refuse_overwriting
+    from texcore import set_num_threads
+    from texcore.cli._inputs import manifest_files
     from texcore.cli._monitor import Monitor
+    from texcore.cli._outputs import check_output
     from texcore.cli._workers import workers
     from texcore.recognizer import DEFAULT_DESCRIPTOR, Recognizer
-    from texcore.report.escape import printable
+    from texcore.recognizer._model_file import is_model
 
     if threads:
         set_num_threads(threads)
     if add and spec:
         raise ValueError("--add keeps the model's own descriptor; leave out --descriptor")
+    check_output(output, [Path(dataset)], "model", is_model)
     model = Recognizer.load(output) if add else Recognizer(spec or DEFAULT_DESCRIPTOR)
     if threshold not in (None, "auto"):
         model.threshold = _distance(threshold)
-    data = datasets.load(dataset)
-    refuse_overwriting(output, [dataset, *(data.paths or ())])
-    if where:
-        data = data.subset(**_conditions("--where", where))
+    data = _references(dataset, where or [])
     masks = manifest_files(Path(dataset), map(str, data.conditions.get("mask", ())))
-    refuse_overwriting(output, masks)
     with Monitor() as monitor, workers(scheduler, len(data)) as executor:
         monitor.start(len(data))
         images = data.paths or data.images
@@ -62,6 +69,26 @@ def command(
         f"wrote {len(model.labels):,} references of {len(model.classes):,} classes to {printable(output)} "
         f"({model.descriptor.spec}{limit})"
     )
+    shown = ", ".join(map(printable, model.classes[:_MOST_CLASSES_SHOWN]))
+    print(f"classes: {shown}{', ...' * (len(model.classes) > _MOST_CLASSES_SHOWN)}")
+
+
+def _references(dataset: str, where: list[str]) -> "Dataset":
+    """The images to fit on, saying on standard error which others there are."""
+    from texcore import datasets
+
+    data, conditions = datasets.load(dataset), _conditions("--where", where) if where else {}
+    if "regions" in data.conditions:
+        raise ValueError(f"{dataset} has a regions column, but a reference has one label; give masks")
+    notes = list(data.notes)
+    splits = [str(split) for split in data.values("split")] if "split" in data.conditions else []
+    training = [split for split in splits if split.lower() in ("train", "training")]
+    if training and training != splits and "split" not in map(str.lower, conditions):
+        conditions["split"] = training
+        notes.append(f"Only the training split is used; --where split={','.join(splits)} takes all.")
+    for note in notes:
+        print(f"texcore: {printable(note)}", file=sys.stderr)
+    return data.subset(**conditions) if conditions else data
 
 
 def _distance(text: str | None) -> float:

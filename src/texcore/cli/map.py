@@ -1,13 +1,14 @@
 """`texcore map`."""
 
 import inspect
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from texcore.cli._interrupt import interruptible
 
 if TYPE_CHECKING:
     from texcore._core.arrays import Array
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _TILES = (64, 96, 128, 192, 256)
 
 
+@interruptible()
 def command(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="The image file.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The TIFF to write.")],
@@ -45,14 +47,17 @@ def command(
     from texcore._core import options
     from texcore._core.files import atomic_write
     from texcore.catalogue import CATALOGUE
+    from texcore.cli._outputs import check_output
     from texcore.io import read_image
     from texcore.report.escape import printable
-    from texcore.report.map_files import write_picture, write_tiff
+    from texcore.report.map_files import is_map, write_picture, write_tiff
     from texcore.spec import parse_spec
 
-    _check_output("--output", output, (".tif", ".tiff"), image, mask)
     picture = picture or output.with_suffix(".preview.png")
-    _check_output("--picture", picture, (".png",), image, mask)
+    for path, suffixes in ((output, (".tif", ".tiff")), (picture, (".png",))):
+        check_output(path, [image, mask], "map", is_map)
+        if path.suffix.lower() not in suffixes:
+            raise ValueError(f"the output {path} must end in {' or '.join(suffixes)}")
     per_pixel = {name: getattr(maps, name) for name in maps.__all__ if name != "tiled"}
     name, settings = parse_spec(spec)
     options.choice("descriptor", name, per_pixel | CATALOGUE)
@@ -62,26 +67,17 @@ def command(
     pixels = read_image(image, page=page)
     if mask:
         pixels = _masked(pixels, mask)
+    result = (
+        _tiled(pixels, spec, tile, step) if tiling else _per_pixel(pixels, spec, per_pixel[name], settings)
+    )
     with atomic_write(picture) as png, atomic_write(output) as tiff:
-        if tiling:
-            result = _tiled(pixels, spec, tile, step)
-        else:
-            result = _per_pixel(pixels, spec, per_pixel[name], settings)
         write_tiff(tiff, result)
         write_picture(png, result, pixels)
     rows, columns, bands = result.values.shape
     cells = f"tiles of {result.tile} pixels" if tiling else "pixels"
     print(
-        printable(f"Wrote {output} ({rows}x{columns} {cells}, {bands} band{'s' * (bands > 1)}) and {picture}")
+        printable(f"wrote {output} ({rows}x{columns} {cells}, {bands} band{'s' * (bands > 1)}) and {picture}")
     )
-
-
-def _check_output(option: str, path: Path, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
-    for source in inputs:
-        if source and source.exists() and path.exists() and os.path.samefile(source, path):
-            raise ValueError(f"{path} is an input, and would be overwritten; give another {option}")
-    if path.suffix.lower() not in suffixes:
-        raise ValueError(f"{option} {path} must end in {' or '.join(suffixes)}")
 
 
 def _masked(pixels: "Array", path: Path) -> "Array":
@@ -108,11 +104,10 @@ def _per_pixel(
     for key in settings:
         if key == "mask" or not (key in known or open_ended):
             raise ValueError(f"the {name} map has no option {key!r}; it takes {', '.join(known)}")
-    if isinstance(settings.get("features"), str):
-        settings["features"] = settings["features"].split("+")
     values = function(pixels, **settings)
     values = values.reshape(*values.shape[:2], -1)
     bands = settings.get("features", parameters["features"].default) if "features" in known else None
+    bands = [bands] if isinstance(bands, str) else bands
     return TextureMap(values, [f"{name}_{band}" for band in bands or range(values.shape[2])], spec)
 
 

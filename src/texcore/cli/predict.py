@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from texcore.cli._interrupt import interruptible
 from texcore.cli._options import Inputs, Masks, Regions, Scheduler, Threads
 
 
+@interruptible()
 def command(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from texcore fit.")],
     inputs: Inputs,
@@ -26,24 +28,24 @@ def command(
     A bad file is named and left out, and the exit status is then 3.
     """
     from texcore import set_num_threads
-    from texcore.cli._inputs import gather, refuse_overwriting
+    from texcore.cli._inputs import gather
     from texcore.cli._monitor import SOME_FAILED, Monitor
+    from texcore.cli._outputs import check_output
     from texcore.cli._workers import workers
-    from texcore.collection import match_files
+    from texcore.collection._match import match_files
     from texcore.recognizer import Recognizer
-    from texcore.report.matches import match_lines, write_csv, write_json
+    from texcore.report.matches import is_matches, match_lines, write_csv, write_json
 
     if threads:
         set_num_threads(threads)
     model = Recognizer.load(model_file)
     if threshold is not None:
         model.threshold = threshold
-    items = list(gather(inputs, masks, regions))
-    files = [file for item in items for file in (item.path, item.mask, item.regions)]
     for output in filter(None, (json_file, csv_file)):
-        refuse_overwriting(output, [model_file, *inputs, *files])
+        check_output(output, [model_file, *inputs], "list of matches", is_matches)
     if json_file and csv_file and json_file.resolve() == csv_file.resolve():
         raise ValueError(f"--json and --csv both name {csv_file}; give each its own file")
+    items = list(gather(inputs, masks, regions))
     with Monitor() as monitor, workers(scheduler, len(items)) as executor:
         monitor.start(len(items))
         records = match_files(model, items, executor, monitor)

@@ -1,6 +1,7 @@
 """A texture map as a TIFF of its values, and as a picture to look at."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from texcore._core.arrays import Array
 
-FORMAT_VERSION = 1
+FORMAT, FORMAT_VERSION = "texcore map", 1
 _MOST_BANDS = 2**16 - 1
 _MOST_BANDS_SHOWN = 14
 _LONGEST_SIDE_SHOWN = 600
@@ -25,6 +26,12 @@ class TextureMap:
     spec: str
     tile: int = 1
     step: int = 1
+
+
+def is_map(path: str | os.PathLike[str]) -> bool:
+    """Whether a TIFF or PNG names `FORMAT` among its tags, which come before the pixels."""
+    with open(path, "rb") as stream:
+        return FORMAT.encode() in stream.read(4 * _MOST_BANDS)
 
 
 def check_bands(count: int) -> None:
@@ -49,7 +56,7 @@ def write_tiff(stream: BinaryIO, result: TextureMap) -> None:
         values if len(result.bands) > 1 else values[..., 0],
         photometric="minisblack",
         planarconfig="contig" if len(result.bands) > 1 else None,
-        metadata={"format": "texcore map", "version": FORMAT_VERSION, **about},
+        metadata={"format": FORMAT, "version": FORMAT_VERSION, **about},
     )
 
 
@@ -76,7 +83,7 @@ def write_picture(stream: BinaryIO, result: TextureMap, image: Array) -> None:
         axes.set_title(title, fontsize=10)
         if index and panel.ndim == 2:
             figure.colorbar(drawn, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
-    figure.savefig(stream, format="png", dpi=100)
+    figure.savefig(stream, format="png", dpi=100, metadata={"Software": FORMAT})
 
 
 def _panels(values: Array, bands: list[str]) -> list[tuple[str, Array]]:

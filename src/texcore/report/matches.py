@@ -1,17 +1,19 @@
 """A recognizer's matches as a terminal table, CSV and JSON."""
 
-import csv
-import io
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from texcore._core.files import atomic_write
-from texcore.report.escape import csv_cell, printable
+from texcore.report._csv import quoted
+from texcore.report.escape import printable
 
 # Every record has the same keys. None stands for a margin or a zoom that does not exist.
 Record: TypeAlias = dict[str, Any]
+
+_BEGINNING = re.compile(rb'\{\s*"matches":|path,(region,)?label,distance,margin,zoom,reference,source\n')
 
 
 def match_lines(records: Sequence[Record]) -> Iterator[str]:
@@ -31,11 +33,17 @@ def write_json(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
 
 
 def write_csv(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
-    text = io.StringIO()
-    cells = (["" if value is None else csv_cell(value) for value in record.values()] for record in records)
-    csv.writer(text).writerows([list(records[0]), *cells])
+    rows = [records[0].keys(), *(record.values() for record in records)]
     with atomic_write(path) as stream:
-        stream.write(text.getvalue().encode(errors="backslashreplace"))
+        for row in rows:
+            line = ",".join("" if value is None else quoted(value) for value in row)
+            stream.write(f"{line}\n".encode(errors="backslashreplace"))
+
+
+def is_matches(path: str | os.PathLike[str]) -> bool:
+    """Whether a file begins as `write_json` or `write_csv` begins one."""
+    with open(path, "rb") as stream:
+        return _BEGINNING.match(stream.read(100)) is not None
 
 
 def _shown(key: str, value: object) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from texcore.batch import Job, Row
+from texcore.collection._run import Item
 
 _SECONDS_BETWEEN_COMMITS = 0.5
 _TABLES = """
@@ -32,15 +33,6 @@ _UNFINISHED = "FROM planned WHERE NOT EXISTS (SELECT 1 FROM done WHERE done.key 
 _FINISHED = "FROM planned CROSS JOIN done USING (key)"
 
 
-class Item(NamedTuple):
-    """An image file, and what goes with it."""
-
-    path: str
-    label: str = ""
-    mask: str | None = None
-    regions: str | None = None
-
-
 class Shape(NamedTuple):
     """The finished rows of one length: how many there are, and the first file that gave such."""
 
@@ -56,9 +48,8 @@ class Journal:
         self._prefix = hashlib.sha256(settings).hexdigest()[:16]
         self._committed_at = time.monotonic()
 
-    def plan(self, items: Iterable[Item], output: str | os.PathLike[str]) -> tuple[int, int]:
+    def plan(self, items: Iterable[Item]) -> tuple[int, int]:
         """Take the list of this run's files. Gives their number, and how many are still to be described."""
-        written = os.stat(output) if os.path.exists(output) else None
         folder = os.getcwd()
 
         def stamp(path: str) -> str:
@@ -66,8 +57,6 @@ class Journal:
                 found = os.stat(path)
             except OSError:
                 return path
-            if written and os.path.samestat(found, written):
-                raise ValueError(f"the output {os.fspath(output)} is the input {path}; choose another name")
             return f"{path}\0{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
 
         def entry(item: Item) -> tuple[bytes, bytes]:

@@ -1,39 +1,25 @@
-"""Runs over collections of image files, which go on past bad ones: to a feature file, or to labels."""
+"""From image files to a feature table, by way of a journal."""
 
-import hashlib
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple, Protocol
+from glob import escape
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from texcore._core.arrays import Doubles
 from texcore._core.gate import MAX_CHANNELS
-from texcore._core.parallel import in_order
-from texcore.batch import Describe, Job, Row, describe_job, length_mismatch, portable
+from texcore.batch import length_mismatch
+from texcore.collection._journal import Journal, Shape, journal_path, open_journal
+from texcore.collection._run import Item, Listener, describe_all
+from texcore.collection._tables import Block, Outline, file_format, write_features
 from texcore.descriptor import Descriptor
-from texcore.feature_files import Block, Outline, file_format, write_features
-from texcore.journal import Item, Journal, Shape, journal_path, open_journal
-from texcore.model_file import release
-from texcore.recognizer import Recognizer
-from texcore.report.matches import Record
+from texcore.io._archive import release
 from texcore.spec import format_spec
-
-
-class Listener(Protocol):
-    """Hears how a run goes."""
-
-    n_failures: int
-
-    def start(self, total: int, done: int) -> None: ...
-    def advance(self, count: int) -> None: ...
-    def fail(self, message: str) -> None: ...
 
 
 class Summary(NamedTuple):
@@ -55,12 +41,6 @@ class Combined:
     @property
     def specs(self) -> list[str]:
         return [format_spec(each.name, each.settings | each.learned) for each in self.descriptors]
-
-    @property
-    def fingerprint(self) -> bytes:
-        """All that the rows depend on, besides the files."""
-        learned = (array.tobytes() for each in self.descriptors for array in each.learned.values())
-        return repr((release(), self.specs, [hashlib.sha256(data).digest() for data in learned])).encode()
 
     def names(self, length: int) -> list[str]:
         """The columns' names. Where two descriptors share one, each gets its number in front."""
@@ -92,11 +72,12 @@ def extract_to_file(
             keys.update(["label"] * bool(item.label) + ["region"] * bool(item.regions))
         return item
 
-    with open_journal(output, describe.fingerprint) as journal:
-        total, left = journal.plan(map(noted, items), output)
+    with open_journal(output, repr((release(), describe.specs)).encode()) as journal:
+        _remove_drafts(Path(output).resolve())
+        total, left = journal.plan(map(noted, items))
         listener.start(total, total - left)
         with workers(left) as executor:
-            _describe_all(describe, journal.jobs(), left, executor, listener, journal.record)
+            describe_all(describe, journal.jobs(), left, executor, listener, journal.record)
         shapes = journal.shapes()
         if not shapes:
             raise ValueError(f"no image could be described, so {os.fspath(output)} was not written")
@@ -113,52 +94,10 @@ def extract_to_file(
     return Summary(usual.n_rows, usual.length)
 
 
-def match_files(
-    model: Recognizer, items: Sequence[Item], executor: Executor | None, listener: Listener
-) -> list[Record]:
-    """A record for each file, or each of its regions, that the model can label."""
-    records: list[Record] = []
-    by_region = any(item.regions for item in items)
-
-    def match(chunk: list[list[Row]]) -> None:
-        rows, vectors = [], []
-        for row in chain.from_iterable(chunk):
-            if not row.failure:
-                try:
-                    vectors.append(model.comparable(row.vector[None])[0])
-                    rows.append(row)
-                except ValueError as error:
-                    listener.fail(f"{items[row.position].path}: {error}")
-        for row, found in zip(rows, model.match_rows(vectors).tolist() if rows else (), strict=True):
-            label, reference, source, *figures = found
-            distance, margin, zoom = (figure if math.isfinite(figure) else None for figure in figures)
-            records.append(
-                {"path": items[row.position].path}
-                | ({"region": row.region} if by_region else {})
-                | {"label": label, "distance": distance, "margin": margin, "zoom": zoom}
-                | {"reference": reference, "source": source}
-            )
-
-    jobs = (Job(position, item.path, item.mask, item.regions) for position, item in enumerate(items))
-    _describe_all(model.descriptor, jobs, len(items), executor, listener, match)
-    return records
-
-
-def _describe_all(
-    describe: Describe,
-    jobs: Iterable[Job],
-    count: int,
-    executor: Executor | None,
-    listener: Listener,
-    keep: Callable[[list[list[Row]]], None],
-) -> None:
-    jobs = jobs if executor is None else map(portable, jobs)
-    with closing(in_order(partial(describe_job, describe, True), jobs, count, executor)) as chunks:
-        for chunk in chunks:
-            keep(chunk)
-            for failure in [row.failure for rows in chunk for row in rows if row.failure]:
-                listener.fail(failure)
-            listener.advance(len(chunk))
+def _remove_drafts(output: Path) -> None:
+    """What a run that was killed while writing left behind. Holding the journal shuts out any other run."""
+    for draft in output.parent.glob(f".{escape(output.name)}.{'[0-9a-f]' * 8}.part"):
+        draft.unlink()
 
 
 def _blocks(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from texcore._core.arrays import Array, Doubles
 from texcore._core.files import atomic_write
-from texcore.archive import HEADER, Refusal, make_header, read_archive
 from texcore.catalogue import CATALOGUE
 from texcore.descriptor import Descriptor, as_labels
 from texcore.distances import as_rows
+from texcore.io._archive import HEADER, is_archive, make_header, read_archive
+from texcore.io._display import Refusal
 
 KIND, VERSION = "model", 1
 
@@ -27,11 +27,8 @@ class Model(NamedTuple):
     unknown: Any
 
 
-def release() -> str:
-    try:
-        return version("texcore")
-    except PackageNotFoundError:  # a source tree that is not installed
-        return "unknown"
+def is_model(path: str | os.PathLike[str]) -> bool:
+    return is_archive(path, KIND)
 
 
 def write_model(path: str | os.PathLike[str], model: Model) -> None:
@@ -45,7 +42,6 @@ def write_model(path: str | os.PathLike[str], model: Model) -> None:
     if unsafe := [key for key, array in arrays.items() if array.dtype.hasobject]:
         raise TypeError(f"cannot save {unsafe[0]}: it holds Python objects; use an array of numbers")
     content = {
-        "texcore": release(),
         "descriptor": descriptor.name,
         "own_function": descriptor.entry is None,
         "settings": {key: _plain(key, value) for key, value in settings.items() if key not in array_options},
@@ -59,7 +55,7 @@ def write_model(path: str | os.PathLike[str], model: Model) -> None:
 
 
 def read_model(path: str | os.PathLike[str], function: Callable[..., ArrayLike] | None) -> Model:
-    """Call it inside `archive.reading`, which words the errors."""
+    """Call it inside `reading`, which words the errors."""
     header, arrays = read_archive(path, KIND, VERSION)
     if sorted(arrays) != header["arrays"]:
         raise ValueError("its arrays are not those that its header lists")

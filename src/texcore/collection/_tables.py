@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, BinaryIO, NamedTuple, TypeAlias
@@ -16,15 +17,20 @@ import numpy as np
 
 from texcore._core.arrays import Array, Doubles
 from texcore._core.files import atomic_write
-from texcore.archive import HEADER, make_header, parse_header, read_archive, reading, require_version
-from texcore.report.escape import csv_cell
-
-__all__ = ["FeatureTable", "read_features"]
+from texcore.io._archive import (
+    HEADER,
+    is_archive,
+    make_header,
+    parse_header,
+    read_archive,
+    reading,
+    require_version,
+)
+from texcore.report._csv import quoted, unescaped
 
 KIND, VERSION = "features", 1
 _CSV_FORMAT = "texcore-features-"
 _KEYS = ("path", "label", "region")
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 # The `path`, and perhaps `label` and `region`, of some rows, and their features.
 Block: TypeAlias = tuple[dict[str, list[Any]], Doubles]
@@ -66,6 +72,11 @@ def read_features(path: str | os.PathLike[str]) -> FeatureTable:
         return FeatureTable(features, outline.feature_names, outline.descriptors, paths, labels, regions)
 
 
+def is_table(path: str | os.PathLike[str]) -> bool:
+    """Whether a file begins as `write_features` would begin one of that name, in any release."""
+    return file_format(path).recognise(path)
+
+
 def write_features(path: str | os.PathLike[str], outline: Outline, blocks: Iterable[Block]) -> None:
     write = file_format(path).write
     with atomic_write(path) as stream:
@@ -73,26 +84,20 @@ def write_features(path: str | os.PathLike[str], outline: Outline, blocks: Itera
 
 
 def _write_csv(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
-    settings = f"{_quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{VERSION}"
+    settings = f"{quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{VERSION}"
     for index, (keys, features) in enumerate(blocks):
         if index == 0:
             headings = [*keys, "descriptor", "format", *outline.feature_names]
-            stream.write(f"{','.join(map(_quoted, headings))}\n".encode())
+            stream.write(f"{','.join(map(quoted, headings))}\n".encode())
         # Printing a float costs more than sorting it, and histograms repeat their values.
         distinct, places = np.unique(features.view(np.int64), return_inverse=True)
         numbers = np.array(list(map(repr, distinct.view(np.float64).tolist())), object)[places].tolist()
-        starts = zip(*(map(_quoted, column) for column in keys.values()), strict=True)
+        starts = zip(*(map(quoted, column) for column in keys.values()), strict=True)
         lines = (
             f"{','.join(start)},{settings},{','.join(row)}\n"
             for start, row in zip(starts, numbers, strict=True)
         )
         stream.write("".join(lines).encode())
-
-
-def _quoted(value: object) -> str:
-    # A spreadsheet set to another separator splits at semicolons and tabs too.
-    cell = csv_cell(value)
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def _read_csv(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
@@ -108,7 +113,7 @@ def _read_csv(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Ou
                 texts.append(row[:start])
                 vectors.append(np.array(row[start:], np.float64))
     keys: dict[str, Any] = {
-        heading: [cell[1:] if csv_cell(cell[1:]) == cell else cell for cell in column]
+        heading: [unescaped(cell) for cell in column]
         for heading, column in zip(headings[:start], zip(*texts, strict=True), strict=True)
     }
     for written in set(keys["format"]):
@@ -118,6 +123,11 @@ def _read_csv(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Ou
     if "region" in keys:
         keys["region"] = np.array(keys["region"], np.int64)
     return keys, np.array(vectors), Outline(len(vectors), headings[start:], keys["descriptor"][0].split())
+
+
+def _is_csv(path: str | os.PathLike[str]) -> bool:
+    with open(path, "rb") as stream:
+        return re.match(rb"path,(label,)?(region,)?descriptor,format,", stream.read(100)) is not None
 
 
 def _write_npz(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
@@ -187,16 +197,27 @@ def _read_parquet(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles
     return keys, features, Outline(len(features), names, header["descriptors"])
 
 
+def _is_parquet(path: str | os.PathLike[str]) -> bool:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        return b"texcore" in (pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
 class Format(NamedTuple):
     write: Callable[[BinaryIO, Outline, Iterable[Block]], None]
     read: Callable[[str | os.PathLike[str]], tuple[dict[str, Any], Doubles, Outline]]
+    recognise: Callable[[str | os.PathLike[str]], bool]
     values_per_block: int
 
 
 _FORMATS = {
-    ".csv": Format(_write_csv, _read_csv, 2**17),
-    ".npz": Format(_write_npz, _read_npz, 2**16),
-    ".parquet": Format(_write_parquet, _read_parquet, 2**20),
+    ".csv": Format(_write_csv, _read_csv, _is_csv, 2**17),
+    ".npz": Format(_write_npz, _read_npz, partial(is_archive, kind=KIND), 2**16),
+    ".parquet": Format(_write_parquet, _read_parquet, _is_parquet, 2**20),
 }
 
 

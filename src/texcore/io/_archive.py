@@ -5,19 +5,28 @@ import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 
 from texcore._core.arrays import Array
+from texcore.io._display import Refusal
 
 HEADER = "header"
 # texcore does not compress; a file that another tool has compressed shrinks far less than this.
 _MOST_EXPANSION = 200
 
 
+def release() -> str:
+    try:
+        return metadata.version("texcore")
+    except metadata.PackageNotFoundError:  # a source tree that is not installed
+        return "unknown"
+
+
 def make_header(kind: str, version: int, content: Mapping[str, Any]) -> str:
-    return json.dumps({"format": f"texcore {kind}", "version": version, **content})
+    return json.dumps({"format": f"texcore {kind}", "version": version, "texcore": release(), **content})
 
 
 def parse_header(text: str, kind: str, version: int) -> dict[str, Any]:
@@ -36,10 +45,6 @@ def require_version(found: int, known: int) -> None:
         )
     if found not in range(1, known + 1):
         raise ValueError(f"format version {found}")
-
-
-class Refusal(Exception):
-    """Why a file that is not damaged is not read, worded to follow its name."""
 
 
 @contextmanager
@@ -71,6 +76,17 @@ def read_archive(
         header = parse_header(_read_array(archive, f"{HEADER}.npy").item(), kind, version)
         names = [member.filename for member in members if member.filename != f"{HEADER}.npy"]
         return header, {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
+
+
+def is_archive(path: str | os.PathLike[str], kind: str) -> bool:
+    """Whether a file has the header of this kind, of any version."""
+    try:
+        with reading(path, kind), zipfile.ZipFile(path) as archive:
+            return bool(
+                json.loads(_read_array(archive, f"{HEADER}.npy").item())["format"] == f"texcore {kind}"
+            )
+    except ValueError:
+        return False
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from texcore import feature_files
-from texcore.feature_files import Outline, read_features, write_features
+from texcore.collection import _tables
+from texcore.collection._tables import Outline, read_features, write_features
 
 NEEDS_ARROW = pytest.mark.skipif(not find_spec("pyarrow"), reason="pyarrow is absent")
 FEATURES = np.array([[0.1, -0.0], [0.0, 1e-300], [1 / 3, -2e17]])
-PATHS = ["a.png", "-b.png", "a/much/longer/name.png"]
+PATHS = ["a.png", "-b.png", "'=a/much/longer/name.png"]
 
 
 def write(path):
@@ -50,7 +50,7 @@ def test_other_tools_read_them(path):
 
 def test_a_newer_or_cut_file_is_refused(path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(feature_files, "VERSION", 2)
+        future.setattr(_tables, "VERSION", 2)
         write(path)
     with pytest.raises(ValueError, match=r"version is 2.*upgrade"):
         read_features(path)

@@ -1,4 +1,4 @@
-"""Naming a texture by its nearest reference image."""
+"""The references of a model, and the search for the nearest."""
 
 import copy
 import math
@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles
-from texcore.archive import reading
 from texcore.batch import Images, Overlays, Source
 from texcore.descriptor import Descriptor, Method, as_descriptor, as_labels
 from texcore.distances import as_rows
+from texcore.io._archive import reading
 from texcore.maps._tiled import tiled
-from texcore.model_file import KIND, Model, read_model, write_model
+from texcore.recognizer._model_file import KIND, Model, read_model, write_model
 
 Matches: TypeAlias = "np.recarray[Any, Any]"
 
@@ -193,16 +193,19 @@ class Recognizer:
         self._require_references()
         keep = options.number("keep", keep, 0, 1)
         codes = self._class_codes
-        paired = np.flatnonzero(np.bincount(codes)[codes] > 1)
+        # A reference that was given twice would count as its own neighbour, at distance 0.
+        distinct = np.array([*{row.tobytes(): index for index, row in enumerate(self.features)}.values()])
+        paired = distinct[np.bincount(codes[distinct])[codes[distinct]] > 1]
         if not len(paired):
             raise ValueError(
-                "a threshold needs a class with two references; add one, or set threshold yourself"
+                "a threshold needs a class with two references that differ; add one, or set threshold yourself"
             )
         chosen = paired[:: math.ceil(len(paired) / _THRESHOLD_SAMPLES)]
         gaps = np.empty(len(chosen))
         for block, _, matrix in self._compared(self.features[chosen]):
-            matrix[np.arange(len(matrix)), chosen[block]] = np.inf
-            gaps[block] = matrix.min(axis=1, where=codes == codes[chosen[block], None], initial=np.inf)
+            own = chosen[block, None]
+            classmates = (codes[paired] == codes[own]) & (paired != own)
+            gaps[block] = matrix[:, paired].min(axis=1, where=classmates, initial=np.inf)
         return float(np.quantile(gaps, keep, method="higher"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -237,12 +240,8 @@ class Recognizer:
         """Change everything at once, after all that can fail, so that an error leaves the model as it was."""
         self._prepared = descriptor.distance.prepare(features, descriptor.distance_state or {})
         self._class_codes = np.unique(labels, return_inverse=True)[1]
-        self.descriptor, self.features, self.labels, self.sources = (
-            descriptor,
-            features,
-            labels.copy(),
-            sources,
-        )
+        self.descriptor, self.features = descriptor, features
+        self.labels, self.sources = labels.copy(), sources
         return self
 
     def _compared(self, rows: Doubles) -> Iterator[tuple[slice, Array, Doubles]]:
