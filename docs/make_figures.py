@@ -1,4 +1,4 @@
-"""Draw docs/images/FAMILY.png: what each family of descriptors sees in scikit-image's sample photographs.
+"""Draw docs/images/FAMILY.png: what each family of descriptors sees in the demo's procedural surfaces.
 
 Run as `python docs/make_figures.py [FAMILY...]`.
 """
@@ -8,21 +8,26 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import skimage.data
 from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from PIL import Image
 from scipy.cluster.vq import kmeans2
 
-from texcore import features, maps, transforms
+from texcore import Descriptor, features, maps, transforms
+from texcore.datasets._surfaces import shaded
 
 FOLDER = Path(__file__).parent / "images"
 SIDE = 160
-BRICK, GRASS, GRAVEL = (
-    photograph()[200 : 200 + SIDE, 200 : 200 + SIDE]
-    for photograph in (skimage.data.brick, skimage.data.grass, skimage.data.gravel)
-)
-MOSAIC = np.hstack([BRICK[:, :54], GRASS[:, 54:107], GRAVEL[:, 107:]])
+
+
+def photographed(material, zoom=1):
+    (lit,) = shaded(material, [(-0.5, 0.3, 0.8)])
+    view = Image.fromarray(lit.astype(np.float32)).resize((SIDE, SIDE), box=(0, 0, 320 / zoom, 320 / zoom))
+    return (110 * np.asarray(view)).clip(0, 255).astype(np.uint8)
+
+
+WEAVE, BARK, LEATHER = map(photographed, ("weave", "bark", "leather"))
+MOSAIC = np.hstack([WEAVE[:, :54], BARK[:, 54:107], LEATHER[:, 107:]])
 
 
 def show(axes, title, picture, colours="gray", limits=None):
@@ -39,7 +44,7 @@ def chart(axes, title):
 
 
 def lbp(first, second, third, fourth):
-    show(first, "Brick, grass, gravel", MOSAIC)
+    show(first, "Weave, bark, leather", MOSAIC)
     show(second, "riu2 codes, radius 2", maps.lbp_codes(MOSAIC, 8, 2, mapping="riu2"), "viridis", (0, 9))
     show(
         third,
@@ -47,57 +52,57 @@ def lbp(first, second, third, fourth):
         maps.lbp_histograms(MOSAIC, 8, 2, window=25, mapping="riu2")[..., 4],
         "magma",
     )
-    for name, image in {"brick": BRICK, "grass": GRASS, "gravel": GRAVEL}.items():
+    for name, image in {"weave": WEAVE, "bark": BARK, "leather": LEATHER}.items():
         chart(fourth, "Histograms of the codes").plot(features.lbp(image, 8, 2, mapping="riu2"), label=name)
     fourth.legend(fontsize=7, frameon=False)
 
 
 def blobs(first, *others):
-    show(first, "Gravel", GRAVEL)
+    show(first, "Leather", LEATHER)
     for axes, sigma in zip(others, (2, 8, 32), strict=True):
-        labels = maps.label_blobs(GRAVEL, sigma, 0.25)
+        labels = maps.label_blobs(LEATHER, sigma, 0.25)
         colours = np.random.default_rng(0).uniform(0.3, 1, (12, 3))[labels % 12]
         show(axes, f"Bright blobs, σ = {sigma}", colours * (labels > 0)[..., None])
 
 
 def car(first, second, third, fourth):
-    flawed = BRICK.copy()
-    flawed[35:59, 48:72] = GRASS[:24, :24] // 3 + 60
-    show(first, "Brick", BRICK)
-    surprise = maps.car_surprise(BRICK)
+    flawed = WEAVE.copy()
+    flawed[35:59, 48:72] = photographed("sand")[:24, :24]
+    show(first, "Weave", WEAVE)
+    surprise = maps.car_surprise(WEAVE)
     limits = tuple(np.percentile(surprise, (1, 99.9)))
     show(second, "The model's surprise", surprise, "magma", limits)
-    show(third, "With a rough patch", flawed, limits=tuple(np.percentile(BRICK, (1, 99))))
+    show(third, "With a rough patch", flawed, limits=tuple(np.percentile(WEAVE, (1, 99))))
     show(fourth, "The model's surprise", maps.car_surprise(flawed), "magma", limits)
 
 
 def colour(first, second, third, fourth):
-    fur = skimage.data.chelsea()[:SIDE, 140 : 140 + SIDE]
-    relit = (fur * [0.7, 0.9, 1.2]).clip(0, 255).astype(np.uint8)
-    for image, title, left, right in [(fur, "Fur", first, second), (relit, "Tinted blue", third, fourth)]:
+    hide = (LEATHER[..., None] * [1.2, 0.85, 0.6]).clip(0, 255).astype(np.uint8)
+    relit = (hide * [0.7, 0.9, 1.2]).clip(0, 255).astype(np.uint8)
+    for image, title, left, right in [(hide, "Leather", first, second), (relit, "Tinted blue", third, fourth)]:
         show(left, title, image)
         for curve, name in zip(features.color_histogram(image).reshape(3, -1), "rgb", strict=True):
             chart(right, "Cumulative histograms").plot(curve, name)
 
 
 def pulse(first, second, third, fourth):
-    fired = maps.pulses(GRAVEL)
-    show(first, "Gravel", GRAVEL)
+    fired = maps.pulses(LEATHER)
+    show(first, "Leather", LEATHER)
     show(second, "Firing at step 3", fired[..., 2], limits=(0, 1))
     show(third, "Firing at step 6", fired[..., 5], limits=(0, 1))
-    chart(fourth, "Entropy at each step").plot(features.scm(GRAVEL))
+    chart(fourth, "Entropy at each step").plot(features.scm(LEATHER))
 
 
 def fractal(first, second, third, fourth):
-    density = maps.local_density(GRASS)
-    show(first, "Grass", GRASS)
+    density = maps.local_density(BARK)
+    show(first, "Bark", BARK)
     show(second, "Local density", density, "magma")
     for axes, title, pixels in [(third, "Under 1.9", density < 1.9), (fourth, "Over 2.4", density > 2.4)]:
         show(axes, f"{title}: dimension {features.fractal_dimension(pixels)[0]:.2f}", pixels, limits=(0, 1))
 
 
 def wavelets(first, second, third, fourth):
-    show(first, "Brick, grass, gravel", MOSAIC)
+    show(first, "Weave, bark, leather", MOSAIC)
     wave = transforms.gabor_bank()[2][1].real
     show(second, "One Gabor filter", wave, "RdBu_r", (-wave.max(), wave.max()))
     magnitudes = abs(transforms.gabor_responses(MOSAIC))
@@ -113,7 +118,7 @@ def wavelets(first, second, third, fourth):
 
 def textons(first, second, third, fourth):
     responses = transforms.mr8(MOSAIC)
-    show(first, "Brick, grass, gravel", MOSAIC)
+    show(first, "Weave, bark, leather", MOSAIC)
     show(second, "MR8: edges", responses[0], "magma")
     show(third, "MR8: bars", responses[3], "magma")
     pixels = responses[:6].reshape(6, -1).T
@@ -122,9 +127,19 @@ def textons(first, second, third, fourth):
 
 
 def glcm(first, *others):
-    show(first, "Brick, grass, gravel", MOSAIC)
+    show(first, "Weave, bark, leather", MOSAIC)
     for axes, name in zip(others, ("contrast", "correlation", "entropy"), strict=True):
         show(axes, f"{name.capitalize()}, 15x15", maps.glcm(MOSAIC, features=name), "magma")
+
+
+def scale_ladder(first, second, *others):
+    views = [photographed("plaster"), photographed("plaster", 2), LEATHER]
+    show(first, "Plaster", views[0])
+    show(second, "Twice as close", views[1])
+    rows = Descriptor("scale_ladder", rungs=11).extract(views)
+    far, *codes = rows[:, 5:].reshape(len(views), 11, -1)[..., 1:]
+    for axes, title, other in zip(others, ("Far against close", "Far against leather"), codes, strict=True):
+        chart(axes, title).imshow(far @ other.T, "magma", vmin=0, vmax=1)
 
 
 def save(draw):
@@ -140,8 +155,7 @@ def save(draw):
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    families = {
-        draw.__name__: draw for draw in (lbp, blobs, car, colour, pulse, fractal, wavelets, textons, glcm)
-    }
+    figures = (scale_ladder, lbp, blobs, car, colour, pulse, fractal, wavelets, textons, glcm)
+    families = {draw.__name__: draw for draw in figures}
     for family in sys.argv[1:] or families:
         save(families[family])

@@ -22,11 +22,11 @@ cdef extern from *:
     #endif
     """
     bint texcore_has_avx2()
-    bint TEXCORE_HAS_OPENMP
+    bint TEXCORE_BUILT_AVX2, TEXCORE_HAS_OPENMP
 
 
 def has_avx2():
-    return texcore_has_avx2()
+    return TEXCORE_BUILT_AVX2 and texcore_has_avx2()
 
 
 def has_openmp():

@@ -28,7 +28,7 @@ else
 endif
 
 levels = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
+if host_machine.cpu_family() == 'x86_64' and get_option('avx2')
   levels += {'avx2': avx2_args}
 endif
 
@@ -57,7 +57,11 @@ memoryviews = custom_target(
   ],
 )
 py.extension_module('memoryviews', memoryviews, kwargs: module)
-py.extension_module('cpu', 'cpu.pyx', cython_args: cython_args, kwargs: module)
+py.extension_module(
+  'cpu', 'cpu.pyx',
+  cython_args: cython_args, c_args: '-DTEXCORE_BUILT_AVX2=@0@'.format(levels.has_key('avx2').to_int()),
+  kwargs: module,
+)
 
 foreach kernel : kernels
   foreach level, level_args : levels

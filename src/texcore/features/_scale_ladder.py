@@ -16,6 +16,7 @@ from texcore._core.picture import Picture
 from texcore.features._ladder_distance import CODE_LENGTH, COLOUR_NAMES
 from texcore.features._rungs import FEWEST_PIXELS, rung_statistics
 
+NETWORK = "v1"  # saved rows carry this name, so other weights need another
 NETWORK_FILE = Path(__file__).with_name("scale_ladder.npz")
 MOST_DEVIATIONS = 6  # a statistic is clipped this far from its mean over the training pictures
 HALF_WEIGHT_PIXELS = 15_000  # a rung of this size has half the squared weight of an endless one
@@ -28,6 +29,7 @@ def scale_ladder(
     rungs: int = 16,
     grey: bool = False,
     same_lamp: bool = False,
+    network: str = NETWORK,
     mask: ArrayLike | None = None,
 ) -> Doubles:
     """Describe a texture at `rungs` scales, each 2^(1/4) coarser, for matching across zoom, light and pose.
@@ -37,6 +39,7 @@ def scale_ladder(
     Rungs under 400 pixels are zero. Five numbers in front describe the colour of an RGB image; they are
     zero for a grey one and with `grey=True`, so grey and colour images compare with each other. Hue counts
     little, since lamps change it; `same_lamp=True` makes it count much, for images under one kind of light.
+    `network` names the trained weights, so that saved rows are never compared with another network's.
 
     The length is 5 + 49 * `rungs`, and the smallest image 24x24. Compare rows through
     `Descriptor("scale_ladder")` or `Recognizer`, whose distance searches over zooms from 1/4 to 4.
@@ -47,6 +50,7 @@ def scale_ladder(
     """
     rungs = options.integer("rungs", rungs, 1, 48)
     grey, same_lamp = options.flag("grey", grey), options.flag("same_lamp", same_lamp)
+    options.choice("network", network, [NETWORK])
     picture = admit(image, mask, grey=True)
     picture.require_side(24, "scale_ladder")
     statistics, n_pixels = rung_statistics(picture.standardised(), picture.mask, rungs)
