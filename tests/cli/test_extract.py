@@ -67,6 +67,8 @@ def test_formats_hold_the_same_table(cli, files, output):
     assert table.regions is None
     assert Descriptor(*table.descriptors).options == Descriptor("lbp").entry.defaults
     assert sorted(os.listdir()) == [output, "wood"]
+    assert cli("extract", files[0], "-o", output).status == 0
+    assert_array_equal(read_features(output).features, EXPECTED[:1])
 
 
 def test_files_and_several_descriptors(cli, files):
@@ -192,6 +194,35 @@ def test_resumes_after_a_kill(cli, reads):
     assert cli("extract", "many", "-o", "out.npz").status == 0
     assert 100 <= len(reads) < 200
     assert_array_equal(read_features("out.npz").features, expected)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_kill_while_writing_leaves_nothing_after_the_rerun(cli, reads):
+    process = start(
+        "import os; os.fsync = lambda _: os.kill(os.getpid(), 9)", "extract", "wood", "-o", "o.csv"
+    )
+    process.communicate()
+    assert [name for name in os.listdir() if name.endswith(".part")]
+    assert cli("extract", "wood", "-o", "o.csv").status == 0
+    assert (sorted(os.listdir()), reads) == (["o.csv", "wood"], [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_ctrl_c_ends_a_call_that_does_not_return():
+    prelude = (
+        "import hashlib, os, signal, threading, texcore.batch as b\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def endless(path):\n"
+        "    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()\n"
+        "    hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)\n"
+        "b.read_image = endless"
+    )
+    process = start(prelude, "extract", "wood", "-o", "out.csv")
+    try:
+        error = process.communicate(timeout=120)[1]
+    finally:
+        process.kill()
+    assert (process.returncode, error) == (130, "texcore: interrupted; the same command resumes\n")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file size")

@@ -65,6 +65,25 @@ def test_a_manifest_with_conditions_and_masks(cli, tmp_path):
     assert [match["distance"] == 0 for match in matches()] == [True, False] * 3
 
 
+def test_images_that_fit_leaves_out_are_mentioned(cli):
+    os.renames("references", "wood/train")
+    os.renames("queries", "wood/test/brick")
+    Image.fromarray(noise((40, 40))).save("wood/stray.png")
+    run = cli("fit", "wood", "-d", "lbp", "-o", "model.npz")
+    assert ("6 references" in run.out, "classes: brick, grass, gravel\n" in run.out) == (True, True)
+    assert ("stray.png" in run.err, "--where split=test,train" in run.err) == (True, True)
+    assert (
+        "9 references"
+        in cli("fit", "wood", "-d", "lbp", "-o", "model.npz", "--where", "split=test,train").out
+    )
+
+
+def test_earlier_results_are_replaced(cli):
+    for _ in range(2):
+        assert cli(*FIT).status == 0
+        assert cli("predict", "model.npz", "queries", "--json", "out.json", "--csv", "out.csv").status == 0
+
+
 def test_bad_queries_are_named_and_the_rest_labelled(cli, tmp_path):
     cli(*FIT)
     (tmp_path / "queries" / "a\x1b.png").write_bytes(b"")
@@ -80,6 +99,7 @@ def test_bad_queries_are_named_and_the_rest_labelled(cli, tmp_path):
     [
         (("fit", "references", "-d", "lbp", "-o", "references/brick/1.png"), "is no texcore model"),
         (("fit", "references", "-d", "lbp", "-o", "nowhere/model.npz"), "folder that exists"),
+        (("extract", "references", "-o", "model.npz"), "is no texcore feature table"),
         ((*FIT, "--threshold", "far"), "--threshold far"),
         ((*FIT, "--add"), "leave out --descriptor"),
         (("predict", "queries/brick.png", "queries"), "no texcore model"),

@@ -41,6 +41,8 @@ def test_writes_the_values_and_a_picture(cli):
     colours = read_image("wood.preview.png")
     assert (np.ptp(colours, axis=2) > 50).mean() > 0.2
     assert_array_equal(read_image("wood.png"), IMAGE)
+    assert cli("map", "wood.png", "-d", "glcm:features=asm", "-o", "wood.tif").status == 0
+    assert about("wood.tif")["bands"] == ["glcm_asm"]
 
 
 @pytest.mark.usefixtures("_no_picture")

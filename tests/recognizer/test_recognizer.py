@@ -56,6 +56,8 @@ def test_suggested_threshold_by_hand(model):
         model.suggest_threshold()
     model = Recognizer(np.mean).fit(flat(0, 1, 5, 6, 50, 52), list("aaabcc"))
     assert [model.suggest_threshold(keep) for keep in (0.2, 0.7, 1)] == [1, 2, 4]
+    model.add(flat(0, 1, 5, 6, 50, 52), list("aaabcc"))  # as when a command is run twice
+    assert [model.suggest_threshold(keep) for keep in (0.2, 0.7, 1)] == [1, 2, 4]
 
 
 def test_adding_equals_fitting_on_all_and_describes_only_the_new():

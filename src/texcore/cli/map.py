@@ -67,9 +67,10 @@ def command(
     pixels = read_image(image, page=page)
     if mask:
         pixels = _masked(pixels, mask)
-    result = (
-        _tiled(pixels, spec, tile, step) if tiling else _per_pixel(pixels, spec, per_pixel[name], settings)
-    )
+    if tiling:
+        result = _tiled(pixels, spec, tile, step)
+    else:
+        result = _per_pixel(pixels, spec, per_pixel[name], settings)
     with atomic_write(picture) as png, atomic_write(output) as tiff:
         write_tiff(tiff, result)
         write_picture(png, result, pixels)

@@ -14,7 +14,7 @@ import numpy as np
 from texcore._core.arrays import Doubles
 from texcore._core.gate import MAX_CHANNELS
 from texcore.batch import length_mismatch
-from texcore.collection._journal import Journal, Shape, journal_path, open_journal
+from texcore.collection._journal import Journal, Shape, open_journal, remove_journal
 from texcore.collection._run import Item, Listener, describe_all
 from texcore.collection._tables import Block, Outline, file_format, write_features
 from texcore.descriptor import Descriptor
@@ -90,7 +90,7 @@ def extract_to_file(
                 f"cannot write {output}: {error.strerror or error}; mend that and run again to resume"
             ) from None
     if not listener.n_failures:
-        journal_path(output).unlink()
+        remove_journal(output)
     return Summary(usual.n_rows, usual.length)
 
 

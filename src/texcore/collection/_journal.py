@@ -100,7 +100,13 @@ class Journal:
             yield path, label, length, channels, regions, vectors
 
 
-def journal_path(output: str | os.PathLike[str]) -> Path:
+def remove_journal(output: str | os.PathLike[str]) -> None:
+    # After a kill, SQLite leaves its own rollback file too.
+    for ending in ("-journal", ""):
+        Path(f"{_journal_path(output)}{ending}").unlink(missing_ok=True)
+
+
+def _journal_path(output: str | os.PathLike[str]) -> Path:
     target = Path(output)
     return target.with_name(f".{target.name}.resume")
 
@@ -108,7 +114,7 @@ def journal_path(output: str | os.PathLike[str]) -> Path:
 @contextmanager
 def open_journal(output: str | os.PathLike[str], settings: bytes) -> Iterator[Journal]:
     """The journal beside `output`. What it was given is kept however the block ends."""
-    path = journal_path(output)
+    path = _journal_path(output)
     try:
         with closing(sqlite3.connect(path, timeout=1)) as database:
             database.executescript(_TABLES)
@@ -118,7 +124,7 @@ def open_journal(output: str | os.PathLike[str], settings: bytes) -> Iterator[Jo
                 database.commit()
                 if not database.execute("SELECT 1 FROM done LIMIT 1").fetchone():
                     database.close()
-                    path.unlink()
+                    remove_journal(output)
     except sqlite3.Error as error:
         kind = getattr(error, "sqlite_errorname", "")
         if kind.startswith("SQLITE_BUSY"):

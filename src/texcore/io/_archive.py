@@ -82,9 +82,8 @@ def is_archive(path: str | os.PathLike[str], kind: str) -> bool:
     """Whether a file has the header of this kind, of any version."""
     try:
         with reading(path, kind), zipfile.ZipFile(path) as archive:
-            return bool(
-                json.loads(_read_array(archive, f"{HEADER}.npy").item())["format"] == f"texcore {kind}"
-            )
+            header = json.loads(_read_array(archive, f"{HEADER}.npy").item())
+            return bool(header["format"] == f"texcore {kind}")
     except ValueError:
         return False
 

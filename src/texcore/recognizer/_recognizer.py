@@ -198,7 +198,7 @@ class Recognizer:
         paired = distinct[np.bincount(codes[distinct])[codes[distinct]] > 1]
         if not len(paired):
             raise ValueError(
-                "a threshold needs a class with two references that differ; add one, or set threshold yourself"
+                "a threshold needs a class with two references that differ; add one, or set it yourself"
             )
         chosen = paired[:: math.ceil(len(paired) / _THRESHOLD_SAMPLES)]
         gaps = np.empty(len(chosen))

@@ -33,7 +33,7 @@ def write_json(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
 
 
 def write_csv(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
-    rows = [records[0].keys(), *(record.values() for record in records)]
+    rows = [list(records[0]), *(list(record.values()) for record in records)]
     with atomic_write(path) as stream:
         for row in rows:
             line = ",".join("" if value is None else quoted(value) for value in row)
