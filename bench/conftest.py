@@ -6,8 +6,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import texcore
+from bench.timing import least_seconds
 
-ROWS = []
+ROWS, NOTES = [], {}
+_TURNS = 3
 
 
 def pytest_addoption(parser):
@@ -42,54 +44,69 @@ def picture(request):
     return special.get(name, lambda shape: images.texture(shape, name))
 
 
-def least_seconds(function, budget, clock=time.process_time):
-    """The shortest time of a call, over at least one call and about `budget` seconds."""
-    best, repeats, deadline = float("inf"), 1, time.perf_counter() + budget
-    while True:
-        start = clock()
-        for _ in range(repeats):
-            function()
-        spent = clock() - start
-        best = min(best, spent / repeats)
-        if time.perf_counter() > deadline:
-            return best
-        if spent < 1e-3:  # reading the clock must not weigh on a short call
-            repeats *= 2
-
-
 @pytest.fixture
-def race(request, benchmark):
+def race(request):
     """`race(work, size, ours, peer_name, peer, target)` times two calls in turn, in CPU time on one thread.
 
-    A peer in another process is passed as the seconds that it has just measured there.
+    A peer that was timed in another process, or on a sample, is passed as its seconds.
     """
     budget = request.config.getoption("seconds")
 
     def run(work, size, ours, peer_name, peer, target, clock=time.process_time):
-        benchmark.pedantic(ours, rounds=3, warmup_rounds=1)
         our_time, peer_time = float("inf"), float("inf") if callable(peer) else peer
-        for _ in range(3):
-            our_time = min(our_time, least_seconds(ours, budget / 6, clock))
-            if callable(peer) and not 3 * budget < peer_time < float("inf"):
-                peer_time = min(peer_time, least_seconds(peer, budget / 6, clock))
+        for turn in range(_TURNS):
+            # Calls of a second or more gain little from repeats.
+            if not turn or our_time < 1:
+                our_time = min(our_time, least_seconds(ours, budget / (2 * _TURNS), clock))
+            if callable(peer) and (not turn or peer_time < 1):
+                peer_time = min(peer_time, least_seconds(peer, budget / (2 * _TURNS), clock))
         size = size if isinstance(size, str) else "x".join(map(str, size))
-        benchmark.extra_info.update(peer=peer_name, peer_seconds=peer_time, seconds=our_time)
         ROWS.append((work, size, our_time, peer_name, peer_time, target))
 
     return run
 
 
+@pytest.fixture
+def second_thread(race):
+    """`second_thread(work, size, function, target)` races two threads against one, in wall time."""
+
+    def run(work, size, function, target):
+        def on(threads):
+            texcore.set_num_threads(threads)
+            function()
+
+        race(f"{work}, 2 threads", size, lambda: on(2), "1 thread", lambda: on(1), target, time.perf_counter)
+
+    return run
+
+
+@pytest.fixture
+def note():
+    """`note(title, row, column, value)` puts a figure in a table of its own."""
+
+    def add(title, row, column, value):
+        NOTES.setdefault(title, {}).setdefault(row, {})[column] = value
+
+    return add
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter):
+    write = terminalreporter.write_line
+    for title, rows in NOTES.items():
+        terminalreporter.section(title)
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        write(f"| | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+        for name, row in rows.items():
+            write(f"| {name} | {' | '.join(f'{row[key]:.2f}' if key in row else '' for key in columns)} |")
     if not ROWS:
         return
     terminalreporter.section("ratios to peers")
-    write = terminalreporter.write_line
     write("| Work | Size | texcore, ms | Peer | Peer, ms | Ratio | Target | |")
     write("|---|---|--:|---|--:|--:|--:|---|")
     for work, size, ours, peer_name, peer, target in ROWS:
         ratio = peer / ours
         goal = f"{target:g} | {'met' if ratio >= target else 'MISSED'}" if target else " | "
         write(
-            f"| {work} | {size} | {1e3 * ours:.4g} | {peer_name} | {1e3 * peer:.4g} | {ratio:.1f} | {goal} |"
+            f"| {work} | {size} | {1e3 * ours:.4g} | {peer_name} | {1e3 * peer:.4g} | {ratio:.2f} | {goal} |"
         )

@@ -23,18 +23,6 @@ def test_car(race, picture, shape, channels):
     race("car, RGB" if channels == 3 else "car, grey", shape, ours, "NumPy and BLAS", theirs, 15)
 
 
-def test_car_second_thread(race, picture, shape):
-    if shape[0] * shape[1] < 10**6:
-        pytest.skip("a second thread is for large images")
-    image = picture((*shape, 3))
-
-    def on(threads):
-        texcore.set_num_threads(threads)
-        texcore.features.car(image)
-
-    race("car, two threads", shape, lambda: on(2), "one thread", lambda: on(1), 1.7, time.perf_counter)
-
-
 def test_car_surprise(race, picture, shape):
     image = picture(shape)
     corner = image[:CORNER, :CORNER]

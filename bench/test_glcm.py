@@ -4,7 +4,7 @@ import pytest
 from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from skimage.filters.rank import windowed_histogram
 
-from bench.conftest import least_seconds
+from bench.timing import least_seconds
 from texcore import features, maps
 
 WINDOW = 15

@@ -1,20 +1,22 @@
 """What a second thread gains, in wall time."""
 
-import time
-
 import pytest
 
-import texcore
-from tests.fitted import fitted
-from texcore.catalogue import CATALOGUE
+from bench.calls import MAPS, NAMES, call
+
+# Its 128x128 samples take a third of a millisecond, whatever the image's size.
+CONSTANT_WORK = {"log_polar"}
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_second_thread(race, picture, name):
-    describe, image = fitted(name), picture((2048, 2048))
+@pytest.mark.parametrize("name", NAMES)
+def test_large_image(second_thread, picture, name):
+    describe, image = call(name), picture((1024, 1024) if name in MAPS else (2048, 2048))
+    target = None if name in MAPS or name in CONSTANT_WORK else 1.7
+    second_thread(name, image.shape, lambda: describe(image), target)
 
-    def on(threads):
-        texcore.set_num_threads(threads)
-        describe(image)
 
-    race(f"{name}, 2 threads", image.shape, lambda: on(2), "1 thread", lambda: on(1), 1.7, time.perf_counter)
+@pytest.mark.parametrize("size", [(96, 96), (200, 200)], ids=["96x96", "200x200"])
+@pytest.mark.parametrize("name", NAMES)
+def test_small_image_is_not_slowed(second_thread, picture, name, size):
+    describe, image = call(name), picture(size)
+    second_thread(name, size, lambda: describe(image), 0.9)  # 1, less the noise of a wall clock
