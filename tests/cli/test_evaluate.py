@@ -147,7 +147,9 @@ def test_the_demo_needs_no_other_argument(cli):
         (["--train-where", "tilt=0"], "no 'tilt' column"),
         (["--shots", "one"], "shots='one'"),
         (["--classes", "oak"], "no image with label=oak"),
-        (["--csv", "m.csv"], "the manifest itself"),
+        (["--csv", "m.csv"], "is the input"),
+        (["--json", "3.png"], "is not overwritten"),
+        (["--report", "."], "a folder that exists"),
         (["--csv", "a", "--json", "a"], "two outputs"),
         (["--report", "nowhere/r.html"], "a folder that exists"),
     ],
@@ -157,6 +159,26 @@ def test_a_mistake_is_one_line(cli, manifest, monkeypatch, arguments, message):
     run = cli("evaluate", manifest, *arguments)
     assert (run.status, run.out, run.err.count("\n")) == (1, "", 1)
     assert message in run.err
+
+
+@pytest.mark.parametrize("kind", ["json", "csv", "report"])
+def test_an_output_replaces_only_an_earlier_one(cli, manifest, tmp_path, kind):
+    arguments = ["evaluate", manifest, "-d", "lbp", "--train-where", "viewpoint=a", f"--{kind}"]
+    assert [cli(*arguments, tmp_path / "out").status for _ in range(2)] == [0, 0]
+    (tmp_path / "out").write_text("path,label\n")
+    assert cli(*arguments, tmp_path / "out").status == 1
+    assert (tmp_path / "out").read_text() == "path,label\n"
+
+
+@pytest.mark.parametrize("protocol", ["scale", "ranks", "few-shot"])
+def test_a_report_notes_what_the_data_cannot_support(cli, manifest, tmp_path, protocol):
+    lines = manifest.read_text(encoding="utf-8").splitlines(keepends=True)
+    manifest.write_text("".join(line for line in lines if "=1+1,2," not in line), encoding="utf-8")
+    run = cli("evaluate", manifest, "-d", "lbp", "--protocol", protocol, "--report", tmp_path / "r.html")
+    text = Page((tmp_path / "r.html").read_text(encoding="utf-8")).text
+    assert "Scale 2 lacks 1 of the classes" in run.out
+    assert {"Confusions", "Rank measures"} <= set(text)
+    assert "No scale matrix" in "".join(text)
 
 
 def test_the_example_is_short_and_runs(tmp_path, monkeypatch, capsys):

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.experiments import save
@@ -56,6 +58,7 @@ def test_manifests_as_spreadsheets_save_them(load, tmp_path, text):
         ("1.5", "#DIV/0!", "line 3 has the scale '#DIV/0!', but other scales are numbers"),
         ("1.5", "1,5", "line 3 has 5 cells under 4 headings"),
         ("1.5", '"1,500"', "write 1.500 or 1500"),
+        ("tilt", "regions", "has a regions column"),
         ("path", "where", "no row has a 'path' heading"),
         ("label", "wood", "has no labels"),
         ("tilt", "Scale", "two columns are headed 'scale'"),
@@ -88,3 +91,36 @@ def test_the_reader_alone_needs_neither_labels_nor_files(tmp_path):
     (tmp_path / "m.csv").write_text("path,mask\na.png,1.png\na.png,2.png\n")
     manifest = datasets.read_manifest(tmp_path / "m.csv", check_files=False)
     assert manifest == datasets.Manifest([tmp_path / "a.png"] * 2, None, {"mask": ["1.png", "2.png"]})
+
+
+def test_a_mangled_manifest_loads_or_names_itself_in_a_value_error(load, tmp_path):
+    generator = random.Random(0)
+    pieces = [
+        *',;\t|"\n\r\0\\/. -e0٣²\ufeff\x1b',
+        "..",
+        "1e99",
+        "nan",
+        "path",
+        "label",
+        "mask",
+        "x" * 300,
+        "",
+    ]
+    loaded = 0
+    for _ in range(1500):
+        text = CLEAN.replace(",", generator.choice(",;\t"))
+        for _ in range(generator.randint(1, 3)):
+            at = generator.randrange(len(text))
+            text = text[:at] + generator.choice(pieces) + text[at + generator.choice([0, 0, 1, 5]) :]
+        try:
+            data = load(text)
+        except ValueError as error:
+            message = str(error)
+        else:
+            loaded, message = loaded + 1, "m.csv"
+            assert all(path.is_file() for path in data.paths)
+            assert all(data.labels)
+            for name in data.conditions:
+                assert sum(data.matches({name: [value]}).sum() for value in data.values(name)) == len(data)
+        assert "m.csv" in message, text
+    assert 150 < loaded < 1350

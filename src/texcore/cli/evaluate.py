@@ -1,13 +1,19 @@
 """`texcore evaluate`: which descriptor survives a data set's changes of scale and light."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from texcore.cli._interrupt import interruptible
+from texcore.cli._options import Threads
+from texcore.cli._outputs import check_output
 
 if TYPE_CHECKING:
     from texcore.datasets import Dataset
@@ -15,8 +21,15 @@ if TYPE_CHECKING:
 
 PROTOCOLS = ("scale", "ranks", "few-shot", "sweep")
 STANDARD_OUTPUT = Path("-")
+# How an earlier run's file starts. Nothing else is overwritten, so no image, mask or manifest can be.
+_SIGNATURES = {
+    "evaluation JSON": rb'\{\s*"format_version": \d+,\s*"protocol"',
+    "evaluation CSV": rb"descriptor,[^\n]*synthetic",
+    "report": rb'<!doctype html>.*<meta name="generator" content="texcore">',
+}
 
 
+@interruptible()
 def command(
     dataset: Annotated[
         str, Argument(metavar="DATASET", help="A folder, a CSV manifest, a database's name, or demo.")
@@ -66,6 +79,10 @@ def command(
     draws: Annotated[
         int | None, Option(metavar="N", help="few-shot: random choices of them (default 1000).")
     ] = None,
+    dictionary_draws: Annotated[
+        int | None,
+        Option(metavar="N", help="few-shot: how many of them a texton descriptor gets (default 3)."),
+    ] = None,
     spreads: Annotated[
         str | None,
         Option(
@@ -99,6 +116,7 @@ def command(
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=LIST", help="Use only the images of these conditions.")
     ] = None,
+    threads: Threads = None,
     details: Annotated[bool, Option("--details", help="Print the long tables too.")] = False,
     json: Annotated[
         Path | None,
@@ -110,12 +128,14 @@ def command(
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained HTML page.")] = None,
 ) -> None:
     """Compare descriptors on labelled images, under changes of scale and light."""
-    from texcore import datasets, evaluation
+    from texcore import datasets, evaluation, set_num_threads
     from texcore.evaluation._companions import with_companions
     from texcore.report.results import as_csv, as_json, print_result, progress_bar
 
-    outputs = [path for path in (json, csv, report) if path is not None]
+    outputs = {kind: path for kind, path in zip(_SIGNATURES, (json, csv, report), strict=True) if path}
     _check_outputs(outputs, Path(dataset))
+    if threads:
+        set_num_threads(threads)
     methods = _methods(descriptors, suite, seeds)
     data = datasets.load(dataset)
     if chosen := _conditions("--where", where) | ({"label": _items(classes)} if classes else {}):
@@ -129,6 +149,7 @@ def command(
         "neighbours": neighbours,
         "shots": shots and [int(count) if count.isdecimal() else count for count in _items(shots)],
         "draws": draws,
+        "dictionary_draws": dictionary_draws,
         "spreads": spreads,
         "rescale": rescale,
         "matrix": matrix,
@@ -140,22 +161,20 @@ def command(
     run = _protocol(protocol, suite, data, settings)
     if suite == "vacha-haindl" and not settings.keys() & {"train_scale", "test_scales"}:
         settings = _full_size_scales(data, run) | settings
-    if report and run is evaluation.scale_invariance:
-        settings.setdefault("matrix", True)
     cache = evaluation.FeatureCache() if report else None
     with progress_bar() as progress:
         result = run(data, methods, cache=cache, progress=progress, **settings)
-    if STANDARD_OUTPUT not in outputs:
-        print_result(result, details=details)
     if json:
         _write(json, as_json(result))
     if csv:
         _write(csv, as_csv(result))
+    if STANDARD_OUTPUT not in outputs.values():
+        print_result(result, details=details)
     if report and cache:
         from texcore.report.page import as_html
 
         with progress_bar() as progress:
-            results = with_companions(result, methods, cache, progress)
+            results = with_companions(result, methods, cache, progress, matrix=matrix is not False)
         _write(report, as_html(results))
 
 
@@ -180,7 +199,7 @@ def _methods(specs: list[str] | None, suite: str | None, seeds: int | None) -> "
     methods = evaluation.suite(suite) if suite is not None else []
     if specs or not methods:
         methods += as_methods(specs or None)
-    return methods if seeds is None else [replace(method, seeds=seeds) for method in methods]
+    return methods if seeds is None else as_methods([replace(method, seeds=seeds) for method in methods])
 
 
 def _protocol(
@@ -197,7 +216,8 @@ def _protocol(
         context = "--train-where"
     else:
         if name is None and (
-            suite == "vacha-haindl" or settings.keys() & {"shots", "draws", "spreads", "rescale"}
+            suite == "vacha-haindl"
+            or settings.keys() & {"shots", "draws", "dictionary_draws", "spreads", "rescale"}
         ):
             name = "few-shot"
         elif name is None:
@@ -221,18 +241,19 @@ def _full_size_scales(data: "Dataset", run: "Callable[..., Result]") -> dict[str
     return {"train_scale": scales[0], "test_scales": scales} if len(scales) > 1 and run is few_shot else {}
 
 
-def _check_outputs(outputs: list[Path], source: Path) -> None:
+def _check_outputs(outputs: dict[str, Path], source: Path) -> None:
     """Refuse before the work what could not be written after it, or would destroy something."""
-    targets = [path.resolve() for path in outputs]
-    for path, target in zip(outputs, targets, strict=True):
+    targets = [path.resolve() for path in outputs.values()]
+    for (kind, path), target in zip(outputs.items(), targets, strict=True):
         if targets.count(target) > 1:
             raise ValueError(f"two outputs go to {path}; give each a file of its own")
-        if path == STANDARD_OUTPUT:
-            continue
-        if target.is_dir() or not target.parent.is_dir():
-            raise ValueError(f"cannot write {path}; give a file name in a folder that exists")
-        if target.exists() and source.exists() and target.samefile(source):
-            raise ValueError(f"{path} is the manifest itself; write to another file")
+        if path != STANDARD_OUTPUT:
+            check_output(path, [source], kind, partial(_starts_with, _SIGNATURES[kind]))
+
+
+def _starts_with(pattern: bytes, path: Path) -> bool:
+    with path.open("rb") as stream:
+        return bool(re.match(pattern, stream.read(1000), re.DOTALL))
 
 
 def _write(path: Path, text: str) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore.transforms._blur import blur
@@ -31,9 +30,19 @@ def zoomed(image: Array, factor: float, shape: tuple[int, int]) -> Array:
     image = centre(image, *(math.ceil((side + 6) / factor) + 6 for side in shape))
     spare = [max(have - want / factor, 0) / 2 for have, want in zip(image.shape, shape, strict=False)]
     box = (spare[1], spare[0], image.shape[1] - spare[1], image.shape[0] - spare[0])
-    return _resampled(
-        image, lambda plane: Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BICUBIC, box)
-    )
+
+    def resize(plane: Floats) -> Array:
+        return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BICUBIC, box))
+
+    return _resampled(image, resize)
+
+
+def greyed(image: Array) -> Array:
+    """The BT.601 luma of an RGB image; any other image as it is."""
+    if image.shape[2:] != (3,):
+        return image
+    hidden = np.ma.getmaskarray(image).any(axis=2)
+    return _stored(_values(image) @ [[0.299], [0.587], [0.114]], image[..., 0], hidden)
 
 
 def changed(image: Array, change: str, amount: float, side: int, random: Generator) -> Array:
@@ -59,15 +68,16 @@ def changed(image: Array, change: str, amount: float, side: int, random: Generat
     return _stored(values, image, np.ma.getmask(window))
 
 
-def _turned(angle: float, side: int, plane: Floats) -> ArrayLike:
+def _turned(angle: float, side: int, plane: Floats) -> Array:
     from PIL import Image
 
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     # About the window's own centre, so that a quarter turn moves whole pixels.
     middle = (np.array(plane.shape[::-1]) - side) // 2 + side / 2
     matrix = np.c_[turn, middle - turn @ (side / 2, side / 2)].ravel().tolist()
-    return Image.fromarray(plane).transform(
-        (side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC
+    picture = Image.fromarray(plane)
+    return np.asarray(
+        picture.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
     )
 
 
@@ -80,7 +90,7 @@ def _values(image: Array) -> Doubles:
     return values
 
 
-def _resampled(image: Array, resample: Callable[[Floats], ArrayLike]) -> Array:
+def _resampled(image: Array, resample: Callable[[Floats], Array]) -> Array:
     """Move each plane's pixels. A new pixel is masked if masked ones have a hand in it."""
     values = _values(image)
     origin = values.min()  # a large offset would use up the precision of float32
@@ -89,7 +99,7 @@ def _resampled(image: Array, resample: Callable[[Floats], ArrayLike]) -> Array:
     if not np.ma.is_masked(image):
         return _stored(planes, image, np.ma.nomask)
     hidden = np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
-    touched = np.abs(np.asarray(resample(np.ascontiguousarray(hidden, np.float32)))) > 0.01
+    touched = np.abs(resample(np.ascontiguousarray(hidden, np.float32))) > 0.01
     return _stored(planes, image, np.broadcast_to(touched[..., None], planes.shape))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._core.arrays import Array
-from texcore.batch import Images, Source
+from texcore.batch import Images, Overlays, Source
 from texcore.datasets._lazy import LazyImages
 from texcore.datasets._values import Value, as_column, as_value, distinct, listing
 
@@ -33,6 +33,7 @@ class Dataset:
 
     Protocols understand the conditions `scale`, `viewpoint`, `illumination`, `condition` (viewpoint and light
     as one value) and `group` (a specimen or source photograph, which is never on both sides of a test).
+    An image that has one of the `masks` comes as a masked array.
 
     >>> data = Dataset([np.eye(8)] * 4, ["oak", "oak", "ash", "ash"], {"scale": [1, 2, 1, 2]})
     >>> data.classes, len(data.subset(scale=2)), data.images[0].shape
@@ -45,6 +46,7 @@ class Dataset:
         labels: ArrayLike,
         conditions: Mapping[str, Iterable[Any]] | None = None,
         *,
+        masks: Overlays = None,
         name: str = "images",
         synthetic: bool = False,
         plan: ScalePlan | None = None,
@@ -52,8 +54,8 @@ class Dataset:
     ) -> None:
         #: The file of each image, or None where the images are arrays.
         self.paths: list[Path] | None = None
-        if not isinstance(images, LazyImages):
-            images, self.paths = _lazy(images)
+        if masks is not None or not isinstance(images, LazyImages):
+            images, self.paths = _lazy(images, masks)
         self.images: LazyImages = images
         self.labels: Array = np.asarray(labels).astype(str)
         self.conditions = {key: _column(key, cells) for key, cells in (conditions or {}).items()}
@@ -70,6 +72,13 @@ class Dataset:
     def __repr__(self) -> str:
         conditions = f"; {listing(self.conditions)}" if self.conditions else ""
         return f"<Dataset {self.name!r}: {len(self)} images, {len(self.classes)} classes{conditions}>"
+
+    @property
+    def photographs(self) -> Array:
+        """A number for each image. Synthetic copies of one photograph share theirs."""
+        if self.synthetic and "photograph" in self.conditions:
+            return self.conditions["photograph"]
+        return np.arange(len(self))
 
     @property
     def classes(self) -> list[str]:
@@ -135,9 +144,9 @@ def _column(name: str, cells: Iterable[Any]) -> Array:
     return np.array([str(cell) for cell in cells]) if name == "group" else as_column(cells)
 
 
-def _lazy(given: Iterable[Source]) -> tuple[LazyImages, list[Path] | None]:
+def _lazy(given: Iterable[Source], masks: Overlays) -> tuple[LazyImages, list[Path] | None]:
     sources: Sequence[Source] = given if isinstance(given, (str, np.ndarray)) else list(given)  # type: ignore[assignment]
-    images = Images(sources)
+    images = Images(sources, masks)
     paths = [Path(source) for source in sources if isinstance(source, (str, os.PathLike))]
     if len(paths) == len(images):
         return LazyImages.of(images, [str(path) for path in paths]), paths

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from texcore.datasets._dataset import Dataset, ScalePlan
+from texcore.datasets._values import listing
 from texcore.io import image_files
 
 KTH_PLAN = ScalePlan(6, (6, 5, 4, 3, 2))
@@ -44,6 +45,10 @@ def read_folder(root: Path, name: str) -> Dataset:
     data = _kth_tips(files, name) or _curet(files, name) or _class_folders(root, files, name)
     if left_out := sorted(set(found) - set(data.paths or ())):
         data.notes += (f"Left out, having no class: {len(left_out)} image(s), such as {left_out[0]}.",)
+    used = {file.relative_to(root).parts[0] for file in files}
+    folders = [path.name for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")]
+    if unused := sorted(set(folders) - used):
+        data.notes += (f"Left out, having no file of a known image type: the folder(s) {listing(unused)}.",)
     return data
 
 

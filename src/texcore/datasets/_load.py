@@ -7,7 +7,7 @@ from texcore.datasets._dataset import Dataset
 from texcore.datasets._demo import demo
 from texcore.datasets._download import DATABASES, database_name, fetch
 from texcore.datasets._layouts import read_folder
-from texcore.datasets._manifest import read_manifest
+from texcore.datasets._manifest import listed_file, read_manifest
 from texcore.io import IMAGE_SUFFIXES
 
 
@@ -48,4 +48,7 @@ def _from_manifest(path: Path) -> Dataset:
     manifest = read_manifest(path)
     if manifest.labels is None:
         raise ValueError(f"{path} has no labels; add a 'label' column with each image's class")
-    return Dataset(manifest.paths, manifest.labels, manifest.columns, name=path.name)
+    if "regions" in manifest.columns:
+        raise ValueError(f"{path} has a regions column, but an image of a data set has one label; give masks")
+    masks = [listed_file(path, cell) if cell else None for cell in manifest.columns.get("mask", ())]
+    return Dataset(manifest.paths, manifest.labels, manifest.columns, masks=masks or None, name=path.name)

@@ -16,6 +16,7 @@ MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 
 _SEPARATORS = ",;\t|"
 _PATH_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image")
+_FILE_HEADINGS = ("mask", "regions")
 _LABEL_HEADINGS = ("label", "class", "category")
 # A blank in these columns would silently change which images a protocol compares.
 _NEVER_BLANK = ("label", "scale", "viewpoint", "illumination", "condition", "group")
@@ -50,14 +51,20 @@ def read_manifest(path: str | os.PathLike[str], *, check_files: bool = True) -> 
         entries = columns.pop("path")
         if "" in entries:
             raise ValueError(f"line {lines[entries.index('')]} has no path; fill it in or delete the row")
-        paths = [file.parent / entry.replace("\\", "/") for entry in entries]
+        paths = [listed_file(file, entry) for entry in entries]
         if check_files:
             _check_files(lines, entries, paths)
         for heading, cells in columns.items():
-            columns[heading] = _clean(heading, lines, cells)
+            if heading not in _FILE_HEADINGS:
+                columns[heading] = _clean(heading, lines, cells)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{file}: {error}") from None
     return Manifest(paths, columns.pop("label", None), columns)
+
+
+def listed_file(manifest: Path, cell: str) -> Path:
+    """The file that a cell names, on whichever system the manifest was written."""
+    return manifest.parent / cell.replace("\\", "/")
 
 
 def _rows(text: str, separator: str) -> Iterator[_Row]:

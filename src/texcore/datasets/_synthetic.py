@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ import numpy as np
 from texcore._core import options
 from texcore._core.arrays import Array
 from texcore._core.gate import admit
-from texcore._core.parallel import in_order
 from texcore.datasets import _changes
 from texcore.datasets._dataset import Dataset, ScalePlan
-from texcore.datasets._lazy import MEMORY_BUDGET, LazyImages, Memory
+from texcore.datasets._lazy import MEMORY_BUDGET, LazyImages, Memory, Survey
 
 FACTORS = tuple(percent / 100 for percent in range(100, 45, -5))
 UNCHANGED = "none"
@@ -44,16 +42,19 @@ def rescaled(data: Dataset, factors: Iterable[float] = FACTORS) -> Dataset:
             f"{data.name} has several scales of its own; choose one to rescale, "
             f"as in --where scale={data.values('scale')[0]}"
         )
-    read = _reader(data, lambda image: image)
-    shapes = in_order(lambda index: read(index).shape[:2], range(len(data)), len(data))
-    height, width = np.min(list(chain.from_iterable(shapes)), axis=0)
+    read, survey = _reader(data, lambda image: image)
+    height, width, _ = survey.shapes.min(axis=0)
     shape = max(int(height * scales[-1]), 1), max(int(width * scales[-1]), 1)
+    note = f"Synthetic scales: each photograph is scaled down and cropped to {shape[1]}x{shape[0]}"
+    if np.ptp(sides := survey.shapes[:, :2].min(axis=1)):
+        note += f", which the smallest, {data.images.names[sides.argmin()]}, just fills"
     copies = _copies(
         data,
         lambda source, variant: _changes.zoomed(read(source), scales[variant], shape),
         [f"at {scale:.0%}" for scale in scales],
         {"scale": scales},
-        f"Synthetic scales: each photograph is scaled down and cropped to {shape[1]}x{shape[0]}.",
+        *survey.notes,
+        f"{note}.",
     )
     ordered = copies.values("scale")[::-1]
     copies.plan = ScalePlan(ordered[0], tuple(ordered))
@@ -71,12 +72,11 @@ def altered(
     """
     side = options.integer("side", side, 8, 2**15)
     seed = options.integer("seed", seed, 0, 2**32)
-    read = _reader(data, lambda image: _changes.centre(image, *[_changes.reach(side)] * 2))
-    is_colour = np.atleast_3d(read(0)).shape[2] >= 3
+    read, survey = _reader(data, lambda image: _changes.centre(image, *[_changes.reach(side)] * 2))
     if changes is None:
-        changes = [change for change in SWEEP if is_colour or change != "cast"]
+        changes = [change for change in SWEEP if survey.colour or change != "cast"]
     names = [changes] if isinstance(changes, str) else list(dict.fromkeys(changes))
-    if "cast" in names and not is_colour:
+    if "cast" in names and not survey.colour:
         raise ValueError(f"{data.name} is grey, so it cannot take a colour cast; leave 'cast' out of changes")
     variants = [(UNCHANGED, 0.0)]
     variants += [(name, amount) for name in names for amount in SWEEP[options.choice("changes", name, SWEEP)]]
@@ -91,11 +91,12 @@ def altered(
         make,
         ["unchanged" if name == UNCHANGED else f"{name} {amount:g}" for name, amount in variants],
         {"change": [name for name, _ in variants], "amount": [amount for _, amount in variants]},
+        *survey.notes,
         "Synthetic changes: a real change of distance or lamp also alters focus, shadows and highlights.",
     )
 
 
-def _reader(data: Dataset, cut: Callable[[Array], Array]) -> Callable[[int], Array]:
+def _reader(data: Dataset, cut: Callable[[Array], Array]) -> tuple[Callable[[int], Array], Survey]:
     """Reads and checks the useful part of a photograph once for all its copies, even when memory is full."""
 
     def read(index: int) -> Array:
@@ -106,7 +107,14 @@ def _reader(data: Dataset, cut: Callable[[Array], Array]) -> Callable[[int], Arr
             raise type(error)(f"{data.images.names[index]}: {error}") from None
         return image
 
-    return lru_cache(maxsize=8)(Memory(read, MEMORY_BUDGET // 2))
+    memory = Memory(read, MEMORY_BUDGET // 2)
+    survey = memory.survey(range(len(data)))
+
+    @lru_cache(maxsize=8)
+    def recent(index: int) -> Array:
+        return _changes.greyed(memory(index)) if survey.mixed else memory(index)
+
+    return recent, survey
 
 
 def _copies(
@@ -114,7 +122,7 @@ def _copies(
     make: Callable[[int, int], Array],
     captions: Sequence[str],
     columns: dict[str, Sequence[Any]],
-    note: str,
+    *notes: str,
 ) -> Dataset:
     """One copy of each photograph for each caption. `columns` describe the copies of one photograph."""
     count = len(captions)
@@ -130,5 +138,5 @@ def _copies(
         conditions,
         name=data.name,
         synthetic=True,
-        notes=(*data.notes, note),
+        notes=(*data.notes, *notes),
     )

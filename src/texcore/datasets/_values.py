@@ -18,7 +18,10 @@ def as_value(cell: Any) -> Value:
     text = str(cell).strip()
     if not _NUMBER.fullmatch(text):
         return text
-    number = float(text)
+    return _whole_if_so(float(text))
+
+
+def _whole_if_so(number: float) -> int | float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
@@ -32,7 +35,7 @@ def as_column(cells: Iterable[Any]) -> Array:
 def distinct(column: Array) -> list[Value]:
     """A column's values in natural order, so that "5x" comes before "10x"."""
     if column.dtype.kind != "U":
-        return [as_value(value) for value in np.unique(column)]
+        return [_whole_if_so(float(value)) for value in np.unique(column)]
     return sorted(np.unique(column).tolist(), key=_natural)
 
 

@@ -1,5 +1,6 @@
 """Which images an experiment may compare: its scales, the views that repeat across them, and its groups."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +18,11 @@ _VIEW_COLUMNS = ("viewpoint", "illumination", "condition", "photograph")
 
 def codes(*columns: Array) -> Array:
     """A number from 0 for each distinct combination of the columns' values."""
-    numbered = np.stack([np.unique(column, return_inverse=True)[1] for column in columns], axis=1)
-    return np.unique(numbered, axis=0, return_inverse=True)[1].ravel()
+    combined = np.zeros(len(columns[0]), int)
+    for column in columns:
+        pairs = combined * len(column) + np.unique(column, return_inverse=True)[1]
+        combined = np.unique(pairs, return_inverse=True)[1]
+    return combined
 
 
 def require_classes(data: Dataset) -> None:
@@ -39,6 +43,14 @@ class Scales:
     def at(self, scale: Value) -> Array:
         """The indices of one scale's images."""
         return np.flatnonzero(self.data.column("scale") == scale)
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Scale {scale} lacks {absent} of the classes, so it compares badly with the others."
+            for scale in self.tests
+            if (absent := len(self.data.classes) - len(set(self.data.labels[self.at(scale)])))
+        ]
 
 
 def choose_scales(data: Dataset, train_scale: Any, test_scales: Iterable[Any] | None) -> Scales:
@@ -130,11 +142,13 @@ class Design:
 
     def count_references(self, queries: Array, training: Array) -> Array:
         """How many unrelated training images of its own class each query has."""
-        found = np.zeros(len(queries), int)
-        for label in np.unique(self.classes[queries]):
-            own = self.classes[queries] == label
-            found[own] = (~self.related(queries[own], training[self.classes[training] == label])).sum(axis=1)
-        return found
+
+        def sharing(*columns: Array) -> Array:
+            kinds = codes(self.classes, *columns)
+            return np.bincount(kinds[training], minlength=len(kinds))[kinds[queries]]
+
+        related = sharing(self.views) + sharing(self.units) - sharing(self.views, self.units)
+        return np.asarray(sharing() - related)
 
     def folds(self, training: Array, queries: Array) -> list[tuple[Array, Array]]:
         """Pairs of training images and the positions in `queries` that they serve, with no group in both."""
@@ -155,8 +169,10 @@ class Design:
     def too_few(self, label: int, needed: int) -> str:
         """Why a class cannot be both trained and tested."""
         name, members = self.data.classes[label], self.classes == label
-        sources = self.data.conditions.get("photograph", np.arange(len(members)))
-        n_images, n_units = len(np.unique(sources[members])), len(np.unique(self.units[members]))
+        n_images, n_units = (
+            len(np.unique(self.data.photographs[members])),
+            len(np.unique(self.units[members])),
+        )
         if n_images == 1:
             cause = "has only one image"
         elif self.groups is not None and n_units == 1:
@@ -175,8 +191,11 @@ class Design:
         assert self.groups is not None
         fold_of = np.full(self.groups.max() + 1, -1)
         load = np.zeros((MAX_FOLDS, self.classes.max() + 1), int)
+        classes_of = defaultdict[int, set[int]](set)
+        for group, label in zip(self.groups[training].tolist(), self.classes[training].tolist(), strict=True):
+            classes_of[group].add(label)
         for group in shared:
-            present = np.unique(self.classes[training[self.groups[training] == group]])
+            present = list(classes_of[group])
             fold_of[group] = load[:, present].sum(axis=1).argmin()
             load[fold_of[group], present] += 1
         return fold_of

@@ -1,21 +1,21 @@
 """Random choices of a few training images a class, and 1-NN classification under each."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from texcore._core.arrays import Array, Doubles
-from texcore._core.threads import get_num_threads, serial
+from texcore._core.parallel import in_order
 from texcore.evaluation._classify import fitted_state
 from texcore.evaluation._design import Design
 from texcore.evaluation._features import Extractor
 
 # Up to this many distances are worked out once and looked up by every draw.
 _TABLE_LIMIT = 2**25
-_DRAWS_A_BATCH = 50
 
 
 def most_shots(design: Design, pool: Array) -> Array:
@@ -95,18 +95,8 @@ class Lookup:
                     features = self._extractor.features(self._everything, training)[0]
                 yield self._finder(features, training)(training)
             return
-        find = self._shared_finder
-
-        def find_all(batch: Array) -> list[Array]:
-            with serial():
-                return [find(training) for training in batch]
-
-        n_threads = get_num_threads()
-        with ThreadPoolExecutor(n_threads) as threads:
-            for start in range(0, len(trainings), n_threads * _DRAWS_A_BATCH):
-                batches = np.array_split(trainings[start : start + n_threads * _DRAWS_A_BATCH], n_threads)
-                for found in threads.map(find_all, batches):
-                    yield from found
+        with closing(in_order(self._shared_finder, trainings, len(trainings))) as chunks:
+            yield from chain.from_iterable(chunks)
 
     @cached_property
     def _shared_finder(self) -> Callable[[Array], Array]:

@@ -1,17 +1,16 @@
 """Extraction for experiments: each image is decoded once, and described once by each descriptor."""
 
-import re
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from texcore._core.arrays import Array, Doubles
-from texcore._core.parallel import in_order
 from texcore.datasets import Dataset
+from texcore.datasets._changes import greyed
 from texcore.datasets._lazy import LazyImages, Memory
 from texcore.evaluation._methods import Candidate
 from texcore.repeats import seeded_features
@@ -31,13 +30,15 @@ class FeatureCache:
         self._memories: dict[Hashable, Memory] = {}
         self._shelves: dict[Hashable, _Shelf] = {}
 
-    def images(self, data: Dataset) -> tuple[LazyImages, Memory]:
-        memory = self._memories.setdefault(data.images.make, Memory(data.images.make))
-        return data.images.through(memory), memory
+    def memory(self, data: Dataset, *, grey: bool = False) -> Memory:
+        make = data.images.make
+        return self._memories.setdefault(
+            (make, grey), Memory((lambda key: greyed(make(key))) if grey else make)
+        )
 
-    def shelf(self, data: Dataset, candidate: Candidate, training: Hashable) -> "_Shelf":
+    def shelf(self, memory: Memory, candidate: Candidate, training: Hashable) -> "_Shelf":
         given = candidate.given
-        key = data.images.make, given if isinstance(given, str) else id(given), candidate.seeds, training
+        key = memory, given if isinstance(given, str) else id(given), candidate.seeds, training
         return self._shelves.setdefault(key, _Shelf(given))
 
     def forget_features(self) -> None:
@@ -57,8 +58,14 @@ class Extractor:
     """One descriptor's features of one data set, with the time that they took."""
 
     def __init__(
-        self, data: Dataset, candidate: Candidate, cache: FeatureCache, report: Callable[[float], None]
+        self,
+        data: Dataset,
+        candidate: Candidate,
+        cache: FeatureCache,
+        memory: Memory,
+        report: Callable[[float], None],
     ) -> None:
+        self._memory = memory
         self.data, self.candidate, self._cache, self._report = data, candidate, cache, report
         self.length, self.seconds_per_image = 0, 0.0
         self._done, self._span = 0.0, 1.0
@@ -81,13 +88,12 @@ class Extractor:
         """The `(seeds, rows, features)` array. A dictionary is fitted on the images `training` alone."""
         keys = self.data.images.keys
         learned_on = keys[training].tobytes() if self.candidate.learns_features else None
-        shelf = self._cache.shelf(self.data, self.candidate, learned_on)
+        shelf = self._cache.shelf(self._memory, self.candidate, learned_on)
         missing = np.array([row for row in rows if keys[row] not in shelf.rows], int)
         if len(missing):
-            images, memory = self._cache.images(self.data)
-            start = time.process_time() - memory.seconds
-            extracted = self._extract(images, missing, training)
-            shelf.seconds += max(time.process_time() - memory.seconds - start, 0)
+            start = time.process_time() - self._memory.seconds
+            extracted = self._extract(self.data.images.through(self._memory), missing, training)
+            shelf.seconds += max(time.process_time() - self._memory.seconds - start, 0)
             shelf.rows.update(zip(keys[missing].tolist(), extracted.swapaxes(0, 1), strict=True))
         features = np.stack([shelf.rows[key] for key in keys[rows].tolist()], axis=1)
         self.length, self.seconds_per_image = features.shape[2], shelf.seconds / len(shelf.rows)
@@ -102,7 +108,7 @@ class Extractor:
             done += more
             self._report(self._done + self._span * min(done / len(rows), 1))
 
-        with _named(self.candidate.label, wanted):
+        with labelled(self.candidate.label):
             if not self.candidate.learns_features:
                 return descriptor.extract(wanted, progress=count)[None]
             first = descriptor.options.get("seed", 0)
@@ -112,50 +118,11 @@ class Extractor:
 
 
 @contextmanager
-def _named(label: str, images: LazyImages) -> Iterator[None]:
-    """Put the descriptor's label, and an image's name in place of its position, into a complaint."""
+def labelled(label: str) -> Iterator[None]:
+    """Put the descriptor's label into a complaint."""
     try:
         yield
     except (ValueError, TypeError) as error:
         if type(error) not in (ValueError, TypeError):
             raise
-        message = re.sub(r"images\[(\d+)\]", lambda found: images.names[int(found[1])], str(error))
-        raise type(error)(f"{label}: {message}") from error
-
-
-def _try_smallest_image(data: Dataset, rows: Sequence[Candidate], cache: FeatureCache) -> None:
-    """Let a catalogue descriptor refuse now, and not after the others' minutes of work.
-
-    Only the images that memory can keep are looked at, so none is decoded for this alone.
-    """
-    images, memory = cache.images(data)
-    sides: list[int] = []
-    with closing(in_order(lambda index: min(images[index].shape[:2]), range(len(data)), len(data))) as chunks:
-        for chunk in chunks:
-            sides += chunk
-            if memory.full:
-                break
-    smallest = images[[int(np.argmin(sides))]]
-    for candidate in rows:
-        if candidate.descriptor.entry and not candidate.learns_features:
-            with _named(candidate.label, smallest):
-                candidate.descriptor.extract(smallest)
-
-
-def extractors(
-    data: Dataset, rows: Sequence[Candidate], cache: FeatureCache | None, progress: Progress | None
-) -> Iterator[Extractor]:
-    shared = cache or FeatureCache()
-    if len(rows) > 1:
-        _try_smallest_image(data, rows, shared)
-    for index, candidate in enumerate(rows):
-
-        def report(share: float, index: int = index) -> None:
-            if progress:
-                progress(rows[index].label, (index + min(share, 1)) / len(rows))
-
-        report(0)
-        yield Extractor(data, candidate, shared, report)
-        report(1)
-        if cache is None:
-            shared.forget_features()
+        raise type(error)(f"{label}: {error}") from error

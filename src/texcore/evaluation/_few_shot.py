@@ -13,8 +13,9 @@ from texcore.datasets._values import Value
 from texcore.evaluation._classify import Outcome
 from texcore.evaluation._design import Design, Scales, choose_scales, require_classes
 from texcore.evaluation._draws import Lookup, Tally, draw, most_shots, run_draws
-from texcore.evaluation._features import Extractor, FeatureCache, Progress, extractors
-from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._features import Extractor, FeatureCache, Progress
+from texcore.evaluation._lineup import Lineup
+from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._scale import Data
 from texcore.evaluation._table import Table, figure
@@ -65,17 +66,17 @@ def few_shot(
     seed = options.integer("seed", seed, 0, 2**32)
     scales = choose_scales(_with_scales(load(data), rescale), train_scale, test_scales)
     design = Design(scales.data)
-    rows, notes = candidates(descriptors, scales.data, one_seed=True)
+    notes = [*design.notes, *scales.notes]
     counts = _shots(design, scales.at(scales.train), shots, notes)
     plan = {scales.train: counts}
-    plan |= {
-        scale: _shots(design, scales.at(scale), counts[0], [])
-        for scale in scales.tests
-        if matrix and scale not in plan
-    }
+    if matrix and (short := [s for s in scales.tests if most_shots(design, scales.at(s)).min() < counts[0]]):
+        notes.append(f"No scale matrix: a class has too few images at scale {short[0]} to train on.")
+        matrix = False
+    plan |= {scale: counts[:1] for scale in scales.tests if matrix and scale not in plan}
     chosen = {scale: draw(design, scales.at(scale), max(plan[scale]), draws, seed) for scale in plan}
     outcomes, by_shots, squares = [], [], []
-    for extractor in extractors(scales.data, rows, cache, progress):
+    lineup = Lineup(descriptors, scales.data, cache, progress, one_seed=True)
+    for extractor in lineup:
         n_draws = dictionary_draws if extractor.candidate.learns_features else draws
         drawn = {scale: images[:n_draws] for scale, images in chosen.items()}
         tallies = _tallies(extractor, design, scales, plan, drawn, spreads == "collection")
@@ -85,7 +86,7 @@ def few_shot(
         by_shots.append(np.array([tally.accuracy for tally in tallies[scales.train]]))
         if matrix:
             squares.append([np.nanmean(tallies[scale][0].accuracy, axis=0) for scale in scales.tests])
-    if learners := [row.label for row in rows if row.learns_features]:
+    if learners := [row.label for row in lineup.rows if row.learns_features]:
         notes.append(f"Only {dictionary_draws} draws, each with its own dictionary: {'; '.join(learners)}.")
     if spreads == "collection":
         notes.append(
@@ -95,7 +96,7 @@ def few_shot(
     return FewShotResult(
         design,
         settings | {"draws": draws, "spreads": spreads, "seed": seed},
-        [*design.notes, *notes],
+        [*lineup.notes, *notes],
         outcomes,
         scales.tests,
         np.array([np.nanmean(accuracy[0], axis=0) for accuracy in by_shots]),

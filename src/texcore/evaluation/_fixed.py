@@ -10,8 +10,9 @@ from texcore.datasets import load
 from texcore.datasets._values import Value, distinct
 from texcore.evaluation._classify import classify
 from texcore.evaluation._design import Design, choose_scales
-from texcore.evaluation._features import FeatureCache, Progress, extractors
-from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._features import FeatureCache, Progress
+from texcore.evaluation._lineup import Lineup
+from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._scale import Data
 from texcore.evaluation._table import Table, figure
@@ -63,7 +64,7 @@ def fixed_condition(
             f"class {untrained[0]!r} has no image that meets {wanted}; "
             "choose another condition, or leave the class out"
         )
-    rows, notes = candidates(descriptors, data)
+    notes = design.notes
     training, others = np.flatnonzero(trains), np.flatnonzero(testable & ~trains)
     queries = others[design.count_references(others, training) > 0]
     if not len(queries):
@@ -74,15 +75,13 @@ def fixed_condition(
             "they share a group or view with every training image of their class."
         )
     levels = distinct(data.column(score_by)[queries])
-    outcomes = [
-        classify(extractor, design, training, queries)
-        for extractor in extractors(data, rows, cache, progress)
-    ]
+    lineup = Lineup(descriptors, data, cache, progress)
+    outcomes = [classify(extractor, design, training, queries) for extractor in lineup]
     members = [np.flatnonzero(data.column(score_by) == level) for level in levels]
     return FixedResult(
         design,
         {"train_where": condition, "score_by": score_by},
-        [*design.notes, *notes],
+        [*notes, *lineup.notes],
         outcomes,
         levels,
         np.array([[outcome.accuracy(images) for images in members] for outcome in outcomes]),

@@ -11,9 +11,10 @@ from texcore.datasets import load
 from texcore.datasets._values import Value
 from texcore.evaluation._classify import fitted_state
 from texcore.evaluation._design import Design, Scales, choose_scales
-from texcore.evaluation._features import Extractor, FeatureCache, Progress, extractors
+from texcore.evaluation._features import Extractor, FeatureCache, Progress
+from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._measures import ranks_of, rating
-from texcore.evaluation._methods import Descriptors, as_methods, candidates
+from texcore.evaluation._methods import Descriptors, as_methods
 from texcore.evaluation._result import Record, Result
 from texcore.evaluation._scale import Data, scale_invariance
 from texcore.evaluation._table import Table
@@ -53,7 +54,6 @@ def rank_measures(
     """
     scales = choose_scales(load(data), train_scale, test_scales)
     cache, descriptors = cache or FeatureCache(), as_methods(descriptors)
-    rows, notes = candidates(descriptors, scales.data)
     knn = scale_invariance(
         scales.data,
         descriptors,
@@ -64,19 +64,21 @@ def rank_measures(
         cache=cache,
         progress=progress,
     )
+    lineup = Lineup(descriptors, scales.data, cache, None)
     records = [
         {"descriptor": extractor.candidate.label, "train_scale": scales.train, "test_scale": scale}
         | medians
         | {"inverted_accuracy": 100 / accuracy if accuracy else None}
-        for extractor, accuracies in zip(
-            extractors(scales.data, rows, cache, None), knn.accuracy.tolist(), strict=True
-        )
+        for extractor, accuracies in zip(lineup, knn.accuracy.tolist(), strict=True)
         for scale, medians, accuracy in zip(
             scales.tests, _medians(extractor, knn.design, scales), accuracies, strict=True
         )
     ]
-    if absent := [name for name in MEASURES if all(record[name] is None for record in records)]:
-        notes.extend(f"No {name}: no column identifies {MEASURES[name]}." for name in absent)
+    notes = [*scales.notes, *lineup.notes] + [
+        f"No {name}: no column identifies {what}."
+        for name, what in MEASURES.items()
+        if all(record[name] is None for record in records)
+    ]
     return RankResult(knn.design, knn.settings, notes, records)
 
 

@@ -40,9 +40,19 @@ class Result(ABC):
         return self.design.data
 
     @property
+    def extent(self) -> str:
+        """How many images and classes took part."""
+        n_images, n_photographs = len(self.data), len(np.unique(self.data.photographs))
+        images = (
+            f"{n_images} images"
+            if n_images == n_photographs
+            else f"{n_images} copies of {n_photographs} images"
+        )
+        return f"{images}, {len(self.data.classes)} classes"
+
+    @property
     def heading(self) -> str:
-        kind = " (synthetic)" if self.data.synthetic else ""
-        return f"{self.data.name}{kind}: {len(self.data)} images, {len(self.data.classes)} classes"
+        return f"{self.data.name}{' (synthetic)' if self.data.synthetic else ''}: {self.extent}"
 
     @property
     def notes(self) -> list[str]:

@@ -14,9 +14,10 @@ from texcore.datasets import Dataset, load
 from texcore.datasets._values import Value
 from texcore.evaluation._classify import Outcome, classify
 from texcore.evaluation._design import Design, choose_scales
-from texcore.evaluation._features import Extractor, FeatureCache, Progress, extractors
+from texcore.evaluation._features import Extractor, FeatureCache, Progress
+from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._measures import SIGNIFICANCE, TIE_RULES, mcnemar, relative_decrease
-from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._table import Table, figure
 
@@ -57,40 +58,31 @@ def scale_invariance(
     ties = options.choice("ties", ties, TIE_RULES)
     scales = choose_scales(load(data), train_scale, test_scales)
     design = Design(scales.data)
-    rows, notes = candidates(descriptors, scales.data)
+    notes = [*design.notes, *scales.notes]
     queries = np.flatnonzero(scales.data.matches({"scale": scales.tests}))
     trainings = list(dict.fromkeys([scales.train, *(scales.tests if matrix else [])]))
-    fewest = {scale: _fewest_references(design, scales.at(scale), queries) for scale in trainings}[
-        scales.train
-    ]
+    fewest, *_ = (_fewest_references(design, scales.at(scale), queries) for scale in trainings)
     if neighbours is None:
         # Beyond this k, even perfect features are outvoted by other classes.
         neighbours = min(NEIGHBOURS, 2 * fewest - 1)
         if neighbours < NEIGHBOURS:
             notes.append(f"k stops at {neighbours}, as a class has only {fewest} usable training image(s).")
     largest_k = options.integer("neighbours", neighbours, 1, MAX_NEIGHBOURS)
+    lineup = Lineup(descriptors, scales.data, cache, progress)
 
     def train_at(scale: Value, extractor: Extractor) -> Outcome:
         with extractor.step(1 / len(trainings)):
             return classify(extractor, design, scales.at(scale), queries, largest_k, ties)
 
-    runs = [
-        {scale: train_at(scale, extractor) for scale in trainings}
-        for extractor in extractors(scales.data, rows, cache, progress)
-    ]
+    runs = [{scale: train_at(scale, extractor) for scale in trainings} for extractor in lineup]
 
     def accuracies(train: Value) -> Array:
         return np.array([[run[train].accuracy(scales.at(test)) for test in scales.tests] for run in runs])
 
-    for scale in scales.tests:
-        if absent := len(scales.data.classes) - len(set(scales.data.labels[scales.at(scale)])):
-            notes.append(
-                f"Scale {scale} lacks {absent} of the classes, so it compares badly with the others."
-            )
     return ScaleResult(
         design,
         {"train_scale": scales.train, "test_scales": scales.tests, "ties": ties, "neighbours": largest_k},
-        [*design.notes, *notes],
+        [*notes, *lineup.notes],
         [run[scales.train] for run in runs],
         scales.tests,
         accuracies(scales.train),

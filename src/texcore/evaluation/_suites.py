@@ -1,5 +1,6 @@
 """The rows of the papers' tables, under the papers' labels and with their settings."""
 
+from dataclasses import replace
 from functools import partial
 
 from texcore._core import options
@@ -21,7 +22,7 @@ SUITES = {
         Method("Multi-Fractal Spectrum", "multifractal"),
         _texton("Fractal Analysis using Filter Banks", "mr8_fractal:textons=10"),
         Method("Fractal Dim. for O. Histograms", "orientation_fractal"),
-        _texton("Dense SIFT Features", "dense_sift:step=2,textons=10"),
+        _texton("Dense SIFT Features", "dense_sift:step=1,textons=10"),
         _absolute("ICM", f"icm:{_RANGE}"),
         _absolute("SCM", f"scm:{_RANGE}"),
         Method("Multiscale Blob Feat. (shape & n.)", "blobs"),
@@ -53,4 +54,4 @@ def suite(name: str) -> list[Method]:
     >>> suite("uhl-wimmer")[10].descriptor
     'blobs:counts=false'
     """
-    return list(SUITES[options.choice("suite", name, SUITES)])
+    return [replace(row, optional=True) for row in SUITES[options.choice("suite", name, SUITES)]]

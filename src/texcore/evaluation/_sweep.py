@@ -10,8 +10,9 @@ from texcore.datasets import Dataset, ScalePlan, altered, load
 from texcore.datasets._synthetic import SWEEP, UNCHANGED
 from texcore.evaluation._classify import classify
 from texcore.evaluation._design import Design
-from texcore.evaluation._features import FeatureCache, Progress, extractors
-from texcore.evaluation._methods import Descriptors, candidates
+from texcore.evaluation._features import FeatureCache, Progress
+from texcore.evaluation._lineup import Lineup
+from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._scale import Data
 from texcore.evaluation._table import Table, figure
@@ -44,13 +45,10 @@ def sweep(
     """
     copies = altered(load(data), changes, side=side, seed=seed)
     design = Design(copies)
-    rows, notes = candidates(descriptors, copies)
     everything, training = np.arange(len(copies)), np.flatnonzero(copies.column("change") == UNCHANGED)
     design.folds(training, everything)
-    outcomes = [
-        classify(extractor, design, training, everything)
-        for extractor in extractors(copies, rows, cache, progress)
-    ]
+    lineup = Lineup(descriptors, copies, cache, progress)
+    outcomes = [classify(extractor, design, training, everything) for extractor in lineup]
     n_variants = len(copies) // len(training)
     variants = zip(
         copies.column("change")[:n_variants].tolist(), copies.column("amount").tolist(), strict=False
@@ -58,7 +56,7 @@ def sweep(
     return SweepResult(
         design,
         {"side": side, "seed": seed},
-        [*design.notes, *notes],
+        [*design.notes, *lineup.notes],
         outcomes,
         [change if change == UNCHANGED else f"{change} {amount:g}" for change, amount in variants],
         np.array([100 * outcome.scores.reshape(-1, n_variants).mean(axis=0) for outcome in outcomes]),

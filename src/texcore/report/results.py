@@ -1,9 +1,7 @@
 """An experiment's result in the terminal, as JSON and as CSV."""
 
-import csv
-import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -12,8 +10,9 @@ from rich.table import Table as RichTable
 
 from texcore.evaluation import Result, ScaleResult, Table
 from texcore.evaluation._features import Progress as Listener
+from texcore.report._csv import quoted
 from texcore.report.console import console
-from texcore.report.escape import csv_cell, printable
+from texcore.report.escape import printable
 
 
 def print_result(result: Result, *, details: bool = False) -> None:
@@ -76,11 +75,9 @@ def as_csv(result: Result) -> str:
     if isinstance(result, ScaleResult):
         decreases = {(row["descriptor"], row["test_scale"]): row for row in result.decreases()}
         records = [row | decreases.get((row["descriptor"], row["test_scale"]), {}) for row in records]
-    stream = io.StringIO()
-    writer = csv.DictWriter(stream, list(dict.fromkeys(key for record in records for key in record)))
-    writer.writeheader()
-    for record in records:
-        writer.writerow(
-            {key: csv_cell(cell) if isinstance(cell, str) else cell for key, cell in record.items()}
-        )
-    return stream.getvalue()
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    rows: list[Sequence[object]] = [
+        columns,
+        *([record.get(column) for column in columns] for record in records),
+    ]
+    return "".join(",".join("" if cell is None else quoted(cell) for cell in row) + "\n" for row in rows)
