@@ -231,6 +231,23 @@ def test_a_file_cut_anywhere_is_refused_by_name(path, monkeypatch, caplog, kind,
     assert not caplog.text
 
 
+def test_a_jpeg_is_judged_by_its_picture_and_not_by_its_thumbnail_or_trailer(path):
+    thumbnail = imagecodecs.jpeg8_encode(GREY[:8, :8])
+    Image.fromarray(RGB).save(path, "JPEG", comment=thumbnail)
+    whole, expected = path.read_bytes(), np.asarray(Image.open(path))
+    path.write_bytes(whole + thumbnail + b"as phones append")
+    assert_array_equal(read_image(path), expected)
+    path.write_bytes(whole[:-200])
+    with pytest.raises(ValueError, match="cut short"):
+        read_image(path)
+
+
+def test_a_12_bit_jpeg_keeps_its_depth(path):
+    deep = GREY.astype(np.uint16) * 16
+    path.write_bytes(imagecodecs.jpeg8_encode(deep, level=100, bitspersample=12))
+    assert np.abs(read_image(path) - deep.astype(int)).max() < 16
+
+
 def test_a_changed_byte_in_a_png_is_noticed(path):
     data = bytearray(imagecodecs.png_encode(GREY, level=0))
     data[len(data) // 2] ^= 1

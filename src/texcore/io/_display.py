@@ -1,10 +1,15 @@
 """The steps, shared by all formats, from stored samples to the picture that a viewer shows."""
 
+import struct
+from collections.abc import Callable, Mapping
+from typing import Any
+
 import numpy as np
 
 from texcore._core.arrays import Array
 from texcore._core.gate import MAX_PIXELS
 
+_EXIF_ORIENTATION = 0x0112
 # For each EXIF orientation: whether to swap the axes, then the step along rows and along columns.
 _ORIENTATIONS = {
     2: (False, 1, -1),
@@ -52,6 +57,13 @@ def split_alpha(pixels: Array) -> tuple[Array, Array | None]:
     if pixels.ndim == 2 or pixels.shape[2] == 3:
         return pixels, None
     return (pixels[..., 0] if pixels.shape[2] == 2 else pixels[..., :3]), pixels[..., -1]
+
+
+def exif_orientation(parse: Callable[[], Mapping[int, Any]]) -> int:
+    try:
+        return int(parse().get(_EXIF_ORIENTATION, 1))
+    except (SyntaxError, ValueError, TypeError, struct.error):  # viewers show such a picture unturned
+        return 1
 
 
 def shown(pixels: Array, alpha: Array | None = None, orientation: int = 1) -> Array:

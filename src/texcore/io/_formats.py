@@ -1,4 +1,4 @@
-"""PNG, JPEG, BMP and WebP.
+"""PNG, BMP and WebP.
 
 Pillow's classes are used directly: `Image.open` applies a pixel limit that is below real scans, and
 raising it would change it for the whole program.
@@ -11,14 +11,21 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal, check_size, grey_if_neutral, palette_labels, shown, split_alpha
+from texcore.io._display import (
+    Refusal,
+    check_size,
+    exif_orientation,
+    grey_if_neutral,
+    palette_labels,
+    shown,
+    split_alpha,
+)
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
 _PNG_HEADER = struct.Struct(">12x4sIIxB")
 _PNG_PALETTE = 3
-_EXIF_ORIENTATION = 0x0112
 
 
 def read_png(stream: BinaryIO, labels: bool) -> Array:
@@ -42,15 +49,7 @@ def read_png(stream: BinaryIO, labels: bool) -> Array:
         _check(image)
         if labels and colour_type == _PNG_PALETTE:
             pixels = palette_labels(np.asarray(image), pixels)
-        return shown(pixels, alpha, _orientation(image))
-
-
-def read_jpeg(stream: BinaryIO, labels: bool) -> Array:
-    from PIL.JpegImagePlugin import JpegImageFile
-
-    if labels:
-        raise Refusal("JPEG compression changes the values of a mask or labels; save them as PNG")
-    return read_with_pillow(JpegImageFile, stream, labels)
+        return shown(pixels, alpha, exif_orientation(image.getexif))
 
 
 def read_bmp(stream: BinaryIO, labels: bool) -> Array:
@@ -66,26 +65,23 @@ def read_webp(stream: BinaryIO, labels: bool) -> Array:
 
 
 def read_with_pillow(opener: "type[ImageFile]", stream: BinaryIO, labels: bool) -> Array:
-    with opener(_WholeFile(stream)) as image:  # type: ignore[arg-type]
+    with opener(_WholeFile(stream.read())) as image:
         _check(image)
-        mode = {"1": "L", "P": "RGB", "CMYK": "RGB"}.get(image.mode)
+        mode = {"1": "L", "P": "RGB"}.get(image.mode)
         pixels, alpha = split_alpha(np.asarray(image.convert(mode) if mode else image))
         if image.mode == "P" or image.format == "WEBP":
             pixels = grey_if_neutral(pixels)
         if labels and image.mode == "P":
             pixels = palette_labels(np.asarray(image), pixels)
-        return shown(pixels, alpha, _orientation(image))
+        return shown(pixels, alpha, exif_orientation(image.getexif))
 
 
-class _WholeFile:
+class _WholeFile(io.BytesIO):
     """A stream that fails at its end, where Pillow pads the picture if LOAD_TRUNCATED_IMAGES is set."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self.seek, self.tell = stream, stream.seek, stream.tell
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._stream.read(size)
-        if size > 0 and not data:
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        if not data and self.tell() >= self.getbuffer().nbytes:
             raise Refusal("it is cut short")
         return data
 
@@ -105,10 +101,3 @@ def _check(image: "ImageFile") -> None:
     check_size(image.height, image.width)
     if (frames := getattr(image, "n_frames", 1)) > 1:
         raise Refusal(f"it is an animation of {frames} frames; save each frame as a file")
-
-
-def _orientation(image: "ImageFile") -> int:
-    try:
-        return int(image.getexif().get(_EXIF_ORIENTATION, 1))
-    except (SyntaxError, ValueError, TypeError, struct.error):  # viewers show such a picture unturned
-        return 1
