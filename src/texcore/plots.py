@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from texcore._core.arrays import Array
 
@@ -43,16 +44,26 @@ class Panel:
     title: str = ""
 
 
-def curves(panels: Sequence[Panel], names: Sequence[str], *, title: str = "", percent: bool = True) -> Figure:
-    """A line for each name in each panel, with one legend. `percent` fixes the axis at 0 to 100."""
-    n_columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
-    n_rows = math.ceil(len(panels) / n_columns)
-    width = 6.4 if n_columns == 1 else 3.4 * n_columns + 0.6
+def curves(
+    panels: Sequence[Panel],
+    names: Sequence[str],
+    *,
+    title: str = "",
+    percent: bool = True,
+    narrow: bool = False,
+) -> Figure:
+    """A line for each name in each panel, with one legend.
+
+    `percent` fixes the axis at 0 to 100. A `narrow` figure stacks its panels, and fits a phone.
+    """
+    n_columns = 1 if narrow else 2 if len(panels) == 4 else min(len(panels), 3)
+    n_rows, large = math.ceil(len(panels) / n_columns), len(panels) == 1 and not narrow
+    width = 6.4 if large else 3.4 * n_columns + 0.6
     labels = [_short(name) for name in names]
     legend_columns = min(len(names), max(int(width / (0.7 + 0.075 * max(map(len, labels)))), 1))
-    height = (3.6 if n_columns == 1 else 2.7) * n_rows + 0.22 * math.ceil(len(names) / legend_columns) + 0.4
+    height = (3.6 if large else 2.7) * n_rows + 0.22 * math.ceil(len(names) / legend_columns) + 0.4
     with matplotlib.rc_context(_STYLE):
-        figure = _Figure((width, height), layout="constrained")
+        figure = _Figure((width, height), layout=ConstrainedLayoutEngine(h_pad=0.09))
         for index, panel in enumerate(panels):
             axes = figure.add_subplot(n_rows, n_columns, index + 1)
             lines = [
@@ -66,7 +77,7 @@ def curves(panels: Sequence[Panel], names: Sequence[str], *, title: str = "", pe
                 )[0]
                 for line, row in enumerate(panel.values)
             ]
-            axes.set_xticks(*_ticks(panel.ticks, 12 if n_columns == 1 else 6))
+            axes.set_xticks(*_ticks(panel.ticks, 12 if large else 6))
             axes.set(xlabel=_short(panel.axis), title=panel.title, xlim=(-0.25, len(panel.ticks) - 0.75))
             axes.set_ylim(0, 100 if percent else None)
             if percent and index % n_columns == 0:

@@ -1,5 +1,6 @@
 import base64
 import csv
+import io
 import json
 import re
 import runpy
@@ -38,7 +39,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+        self.addresses += [value for name, value in attributes if name in ("src", "srcset", "href")]
 
     def handle_data(self, text):
         self.text.append(text)
@@ -93,6 +94,7 @@ def test_every_protocol_writes_every_output_and_names_stay_text(cli, manifest, t
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert any(address.startswith("data:image/jpeg") for address in page.addresses)
     assert set(AWKWARD) & set(page.text)
+    assert str(tmp_path) not in "".join(page.text)
     expected = (
         {"Confusions"} if protocol == "fixed-condition" else {"Confusions", "Scale matrix", "Rank measures"}
     )
@@ -179,6 +181,12 @@ def test_a_report_notes_what_the_data_cannot_support(cli, manifest, tmp_path, pr
     assert "Scale 2 lacks 1 of the classes" in run.out
     assert {"Confusions", "Rank measures"} <= set(text)
     assert "No scale matrix" in "".join(text)
+
+
+def test_tables_print_where_the_output_is_not_unicode(cli, manifest, monkeypatch):
+    monkeypatch.setattr("sys.stdout", stream := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert cli("evaluate", manifest, "-d", "lbp").status == 0
+    assert b"McNemar" in stream.buffer.getvalue()
 
 
 def test_the_example_is_short_and_runs(tmp_path, monkeypatch, capsys):

@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -259,8 +260,5 @@ def _starts_with(pattern: bytes, path: Path) -> bool:
 def _write(path: Path, text: str) -> None:
     from texcore._core.files import atomic_write
 
-    if path == STANDARD_OUTPUT:
-        sys.stdout.write(text)
-        return
-    with atomic_write(path) as stream:
+    with nullcontext(sys.stdout.buffer) if path == STANDARD_OUTPUT else atomic_write(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))

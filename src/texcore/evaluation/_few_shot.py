@@ -189,6 +189,10 @@ class FewShotResult(Classification):
         return list(self.settings["shots"])
 
     @property
+    def ranking_title(self) -> str:
+        return f"Ranking, {self.shots[0]}-shot"
+
+    @property
     def by_shots(self) -> Doubles:
         """Mean accuracy by descriptor, shots and test scale."""
         return np.array([np.nanmean(accuracy, axis=1) for accuracy in self.per_draw])
@@ -240,11 +244,11 @@ class FewShotResult(Classification):
         return [
             main,
             *by_scale,
-            self.ranking_table(f", {self.shots[0]}-shot"),
+            self.ranking_table(),
             *self.matrix_tables(),
         ]
 
-    def plot(self) -> "Figure":
+    def plot(self, *, narrow: bool = False) -> "Figure":
         """Accuracy against scale, for the fewest and the most training images."""
         from texcore import plots
 
@@ -252,7 +256,7 @@ class FewShotResult(Classification):
             plots.Panel(self.axis, self.levels, self.by_shots[:, index], f"{self.shots[index]} a class")
             for index in sorted({0, len(self.shots) - 1})
         ]
-        return plots.curves(panels, self.descriptors, title=self.heading)
+        return plots.curves(panels, self.descriptors, title=self.heading, narrow=narrow)
 
     def to_dict(self) -> Record:
         return super().to_dict() | {"summary": self.summary()}

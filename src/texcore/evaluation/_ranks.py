@@ -178,17 +178,16 @@ class RankResult(Result):
         agreement = self.agreement()
         caption = "" if agreement is None else f"Its rank correlation with RoS is {agreement:.2f}."
         tables.append(self._table("inverted_accuracy", "Inverted k-NN accuracy, 1/A", caption, digits=2))
-        ratings = [[cell or "" for cell in record.values()] for record in self.ratings()]
+        ratings = self.ratings()
+        columns = [name for name, cell in ratings[0].items() if cell is not None]
+        rows = [[record[name] for name in columns] for record in ratings]
         rule = (
             "By the worst RoSS, and by RoSVS and RoSIS at the training scale. "
             "With m images a class: + up to rank (m + 1)/2, o up to m, - beyond."
         )
-        return [
-            *tables,
-            Table("Invariance", ["Descriptor", "Scale", "Viewpoint", "Illumination"], ratings, rule),
-        ]
+        return [*tables, Table("Invariance", [name.capitalize() for name in columns], rows, rule)]
 
-    def plot(self) -> "Figure":
+    def plot(self, *, narrow: bool = False) -> "Figure":
         """A panel for each measure, and one for inverted accuracy."""
         from texcore import plots
 
@@ -197,7 +196,7 @@ class RankResult(Result):
         panels = [
             plots.Panel("Test scale", scales, self.measure(name), title) for name, title in titles.items()
         ]
-        return plots.curves(panels, self.descriptors, title=self.heading, percent=False)
+        return plots.curves(panels, self.descriptors, title=self.heading, narrow=narrow, percent=False)
 
     def to_dict(self) -> Record:
         extra = {"ranks": self.records(), "ratings": self.ratings(), "agreement": self.agreement()}

@@ -68,8 +68,8 @@ class Result(ABC):
         """Every table, the main one first."""
 
     @abstractmethod
-    def plot(self) -> "Figure":
-        """The main figures as a Matplotlib figure."""
+    def plot(self, *, narrow: bool = False) -> "Figure":
+        """The main figures as a Matplotlib figure. A `narrow` one fits a phone."""
 
     def to_dict(self) -> Record:
         """Everything, in types that `json.dump` takes."""
@@ -169,7 +169,11 @@ class Classification(Result):
             worst.append(Confusion(names[true], names[predicted], percent, query, int(reference)))
         return worst
 
-    def ranking_table(self, basis: str = "") -> Table:
+    @property
+    def ranking_title(self) -> str:
+        return "Ranking"
+
+    def ranking_table(self) -> Table:
         rows = [
             [
                 row["descriptor"],
@@ -181,7 +185,7 @@ class Classification(Result):
             for row in self.ranking()
         ]
         return Table(
-            f"Ranking{basis}",
+            self.ranking_title,
             ["Descriptor", "Mean accuracy", "95% interval", "Features", "CPU ms an image"],
             rows,
         )
@@ -199,12 +203,15 @@ class Classification(Result):
             Table(title, ["Descriptor", "Trained at", *map(str, self.levels)], rows, n_labels=2, detail=True)
         ]
 
-    def plot(self) -> "Figure":
+    def plot(self, *, narrow: bool = False) -> "Figure":
         """Each descriptor's accuracy at each level."""
         from texcore import plots
 
         return plots.curves(
-            [plots.Panel(self.axis, self.levels, self.accuracy)], self.descriptors, title=self.heading
+            [plots.Panel(self.axis, self.levels, self.accuracy)],
+            self.descriptors,
+            title=self.heading,
+            narrow=narrow,
         )
 
     def to_dict(self) -> Record:

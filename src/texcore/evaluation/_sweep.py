@@ -70,6 +70,7 @@ class SweepResult(Classification):
 
     protocol = "sweep"
     axis = "Change"
+    ranking_title = "Ranking, over all synthetic changes"
 
     @property
     def changes(self) -> list[str]:
@@ -117,9 +118,9 @@ class SweepResult(Classification):
             ],
             detail=True,
         )
-        return [main, self.ranking_table(", over all synthetic changes"), each]
+        return [main, self.ranking_table(), each]
 
-    def plot(self) -> "Figure":
+    def plot(self, *, narrow: bool = False) -> "Figure":
         """A panel for each kind of change."""
         from texcore import plots
 
@@ -131,7 +132,7 @@ class SweepResult(Classification):
             panels.append(
                 plots.Panel(change, [f"{amount:g}" for amount in amounts[order]], self.accuracy[:, levels])
             )
-        return plots.curves(panels, self.descriptors, title=self.heading)
+        return plots.curves(panels, self.descriptors, title=self.heading, narrow=narrow)
 
     def _levels_of(self, change: str) -> list[int]:
         return [

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import warnings
 from collections.abc import Sequence
 from importlib.resources import files
@@ -42,9 +43,10 @@ def _section(result: Result) -> dict[str, Any]:
     else:
         title = "Rank measures" if isinstance(result, RankResult) else "Accuracy under synthetic changes"
     tables = [table for table in result.tables() if not table.title.startswith("Ranking")]
-    figure = result.plot()
-    figure.suptitle("")
-    return {"title": title, "plot": _picture(figure), "wide": len(figure.axes) > 1, "tables": tables}
+    figures = [result.plot(narrow=narrow) for narrow in (False, True)]
+    for figure in figures:
+        figure.suptitle("")
+    return {"title": title, "plot": _picture(figures[0]), "narrow": _picture(figures[1]), "tables": tables}
 
 
 def _matrices(result: Result) -> list[tuple[str, str]]:
@@ -57,10 +59,12 @@ def _matrices(result: Result) -> list[tuple[str, str]]:
 
 
 def _confusions(result: Classification) -> list[dict[str, Any]]:
+    # A page gets passed around, and the folders above the data are nobody's business.
     names = result.data.images.names
+    start = os.path.commonprefix(names).rfind(os.sep) + 1  # noqa: RUF071
 
     def example(index: int) -> dict[str, str]:
-        return {"name": names[index], "image": _thumbnail(result.data.images[index])}
+        return {"name": names[index][start:], "image": _thumbnail(result.data.images[index])}
 
     return [
         {

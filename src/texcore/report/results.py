@@ -1,8 +1,10 @@
 """An experiment's result in the terminal, as JSON and as CSV."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 
 from rich import box
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -16,6 +18,8 @@ from texcore.report.escape import printable
 
 
 def print_result(result: Result, *, details: bool = False) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has no arrows, and few scripts
     screen = console()
     screen.print(printable(result.heading), style="bold")
     for table in result.tables():
