@@ -1,5 +1,4 @@
 import multiprocessing
-import signal
 import threading
 import time
 from collections.abc import Sequence
@@ -179,15 +178,18 @@ def test_ctrl_c_stops_the_workers():
     texcore.set_num_threads(2)
     calls = []
 
-    def interrupted(image):
+    def counted(image):
         calls.append(image)
-        if len(calls) == 10:
-            signal.raise_signal(signal.SIGINT)
         return slow_lbp(image)
 
+    def interrupt(count):
+        if len(calls) > 10:
+            raise KeyboardInterrupt
+
     with pytest.raises(KeyboardInterrupt):
-        Descriptor(interrupted).extract(IMAGES * 500)
-    time.sleep(0.05)
+        Descriptor(counted).extract(IMAGES * 500, progress=interrupt)
     stopped_at = len(calls)
-    time.sleep(0.05)
-    assert len(calls) == stopped_at < 200
+    for thread in threading.enumerate():
+        if thread.name.startswith("texcore"):
+            thread.join()
+    assert len(calls) <= stopped_at + 2  # each thread may have begun one more

@@ -1,33 +1,61 @@
 """Files written by earlier releases still open, and still mean the same."""
 
+import hashlib
 import json
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.fixtures.make import FOLDER, LABELS, MODELS, pictures
+from tests.fixtures.make import FOLDER, LABELS, MODELS, REGIONS, pictures
 from texcore import Descriptor, Recognizer
-from texcore.collection._tables import VERSION, read_features
+from texcore.collection import _tables, read_features
+from texcore.features._scale_ladder import NETWORK_FILE
 from texcore.recognizer import _model_file
 
 
-@pytest.mark.parametrize("version", range(1, _model_file.VERSION + 1))
-@pytest.mark.parametrize("name", MODELS)
-def test_model(name, version):
-    path = FOLDER / f"model-{version}-{name}.npz"
+def assert_same_rows(found, saved):
+    """To within what other arithmetic may change, in a thresholded feature too."""
+    assert found.shape == saved.shape
+    assert np.abs(found - saved).sum() <= 2e-3 * np.abs(saved).sum()
+
+
+def test_every_descriptor_has_a_saved_model():
+    saved = {path.stem for path in FOLDER.glob(f"models-{_model_file.VERSION}/*.npz")}
+    assert saved >= set(MODELS), "run python -m tests.fixtures.make"
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("models-*/*.npz")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_model(path):
     model, answers = Recognizer.load(path), json.loads(path.with_suffix(".json").read_text())
-    assert_allclose(model.descriptor.extract(pictures()), model.features, atol=1e-3)
+    assert_same_rows(model.descriptor.extract(pictures()), model.features[:3])
     matches = model.match(pictures(zoom=1.4))
-    assert matches.label.tolist() == answers.pop("label") == LABELS
-    for field, expected in answers.items():
-        assert_allclose(matches[field], expected, rtol=1e-2, err_msg=field)
+    assert matches.label.tolist() == answers["label"]
+    assert_allclose(matches.zoom, answers["zoom"])
+    for field in ("distance", "margin"):
+        assert_allclose(matches[field], answers[field], atol=0.02 * max(answers["distance"]), err_msg=field)
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", range(1, _tables.VERSION + 1))
 @pytest.mark.parametrize("suffix", ["csv", "npz", "parquet"])
 def test_feature_table(suffix, version):
     if suffix == "parquet":
         pytest.importorskip("pyarrow")
     table = read_features(FOLDER / f"features-{version}.{suffix}")
-    assert table.paths.tolist() == [f"{label}.png" for label in LABELS]
-    assert_allclose(Descriptor(*table.descriptors).extract(pictures()), table.features, atol=1e-3)
+    keys = zip(table.paths, table.labels, table.regions, strict=True)
+    assert list(keys) == [(f"{label}.png", label, region) for label in LABELS for region in (3, 7)]
+    start = 0
+    for descriptor in map(Descriptor, table.descriptors):
+        rows = descriptor.extract(pictures(), regions=REGIONS)
+        columns = slice(start, start := start + rows.shape[1])
+        assert_same_rows(rows, table.features[:, columns])
+        assert descriptor.feature_names == table.feature_names[columns]
+    assert start == len(table.feature_names)
+
+
+def test_saved_rows_name_their_network():
+    """Weights that are trained again need a new `network=` name, and these must stay under the old one."""
+    assert Descriptor("scale_ladder").settings["network"] == "v1"
+    assert hashlib.sha256(NETWORK_FILE.read_bytes()).hexdigest().startswith("bf7300ff78d46207")

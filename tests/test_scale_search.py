@@ -22,10 +22,10 @@ def rungs_of(image, mask=None, zoom=2):
 def test_rungs_follow_their_definition():
     image = texture((61, 80)).astype(float)
     rungs = rungs_of(image)
-    assert len(rungs) == 10
+    assert len(rungs) == 12
     for index, rung in enumerate(rungs):
         step = 2 ** (index / 4)
-        blurred = ndimage.gaussian_filter(image, np.sqrt((0.8 * step) ** 2 - 0.25))
+        blurred = ndimage.gaussian_filter(image, np.sqrt((1.1 * step) ** 2 - 0.25))
         centred = [
             (np.arange(n) - (n - 1) / 2) * step + (side - 1) / 2
             for n, side in zip(rung.shape, image.shape, strict=True)
@@ -43,15 +43,19 @@ def test_a_function_gets_rungs_of_the_image_s_kind():
 @pytest.mark.parametrize("base", ["l1", "fc3"])
 def test_distance_is_the_best_shift(base, monkeypatch):
     monkeypatch.setattr(scale_search, "_PAIRS_PER_BLOCK", 300)
-    queries, references = np.random.default_rng(0).random((2, 5, 10, 4))
-    between = distances.pairwise(queries.reshape(50, 4), references.reshape(50, 4), base).reshape(
-        5, 10, 5, 10
-    )
-    costs = [np.diagonal(between, -shift, 1, 3)[..., :6].mean(axis=2) for shift in range(-4, 5)]
+    ladders = np.random.default_rng(0).random((10, 12, 4))
+    lengths = [12, 12, 1, 3, 9] * 2
+    for ladder, length in zip(ladders, lengths, strict=True):
+        ladder[length:] = ladder[length - 1]
+    queries, references = ladders[:5], ladders[5:]
+    between = distances.pairwise(queries.reshape(60, 4), references.reshape(60, 4), base)
+    expected = np.empty((5, 5))
+    for i, j in np.ndindex(5, 5):
+        real = between[12 * i :, 12 * j :][: lengths[i], : lengths[j]]
+        windows = [np.diagonal(real, shift)[:8] for shift in range(-4, 5)]
+        expected[i, j] = min(window.mean() for window in windows if len(window))
     search = Descriptor(np.mean, distance=base, scale_search=True)
-    assert_allclose(
-        search.distances(queries.reshape(5, -1), references.reshape(5, -1)), np.min(costs, axis=0)
-    )
+    assert_allclose(search.distances(queries.reshape(5, -1), references.reshape(5, -1)), expected)
 
 
 def test_finds_the_zoom_in_both_directions():
@@ -65,10 +69,10 @@ def test_finds_the_zoom_in_both_directions():
 
 def test_small_rungs_repeat_the_last_that_fits():
     search = Descriptor("lbp", radius=10, scale_search=True)
-    rungs = search.extract([texture((30, 30))]).reshape(10, 59)
-    assert_array_equal(rungs[3:], rungs[[2] * 7])
+    rungs = search.extract([texture((30, 30))]).reshape(12, 59)
+    assert_array_equal(rungs[3:], rungs[[2] * 9])
     assert not np.array_equal(rungs[1], rungs[2])
-    assert len(set(search.feature_names)) == 10 * 59
+    assert len(set(search.feature_names)) == 12 * 59
     with pytest.raises(ValueError, match="too small"):
         search(texture((20, 20)))
 

@@ -168,7 +168,7 @@ def length_mismatch(length: int, channels: int, usual_length: int, usual_channel
         return f"{lengths}; the function must return the same number for every image"
     return (
         f"{lengths}, because it has {channels} channel(s) and the other {usual_channels}; "
-        "to mix grey and colour, set the descriptor's option grey=true, or convert the images to one kind"
+        "set grey=true if the descriptor has that option, or convert the images to one kind"
     )
 
 

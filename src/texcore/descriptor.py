@@ -29,7 +29,7 @@ class Descriptor:
 
     Your own function takes an image, and `mask=` if it can honour one, and returns a 1-D vector. It is called
     from several threads at once, and compared by L2. `distance` overrides the descriptor's own.
-    `scale_search=True` describes each image at ten sizes, and compares two images at the zoom, from 1/2
+    `scale_search=True` describes each image at twelve sizes, and compares two images at the zoom, from 1/2
     to 2, where they agree best; a number in place of True sets that largest zoom.
 
     >>> lbp = Descriptor("lbp", mapping="riu2")

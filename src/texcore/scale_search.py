@@ -20,8 +20,8 @@ from texcore.transforms._blur import blur
 
 # Saved models rely on these four.
 _RUNGS_PER_OCTAVE = 4
-_WINDOW = 6
-_RUNG_BLUR, _CAMERA_BLUR = 0.8, 0.5  # Gaussian sigmas, in the rung's and the image's own pixels
+_WINDOW = 8
+_RUNG_BLUR, _CAMERA_BLUR = 1.1, 0.5  # Gaussian sigmas, in the rung's and the image's own pixels
 
 _DEFAULT_ZOOM = 2.0
 _PAIRS_PER_BLOCK = 2**20
@@ -57,7 +57,8 @@ class ScaleSearch:
     def features(
         self, describe: Callable[[Any, Any], Doubles], image: ArrayLike, mask: ArrayLike | None, whole: bool
     ) -> Doubles:
-        """`describe` on each rung, end to end. Rungs too small for it repeat the last that fits.
+        """`describe` on each rung, end to end. Rungs too small for it repeat the last that fits, and
+        the distance leaves them out.
 
         `whole` rounds the rungs of an integer image back to its dtype, for a function that may need that.
         """
@@ -116,11 +117,22 @@ class ScaleSearch:
         """The mean distance between the windows' rungs, for each shift, query and reference."""
         flat = (rows.reshape(-1, *rows.shape[2:]) for rows in (queries, references))
         between = self.base.compare(*flat).reshape(len(queries), self.n_rungs, len(references), self.n_rungs)
+        of_queries, of_references = _n_real_rungs(queries)[:, None], _n_real_rungs(references)
         costs = np.zeros((len(self._shifts), len(queries), len(references)))
         for cost, shift in zip(costs, self._shifts, strict=True):
+            first, other = max(shift, 0), max(-shift, 0)
+            overlap = np.minimum(of_queries - first, of_references - other).clip(0, _WINDOW)
             for rung in range(_WINDOW):
-                cost += between[:, rung + max(shift, 0), :, rung + max(-shift, 0)]
-        return costs / _WINDOW
+                cost += between[:, first + rung, :, other + rung] * (rung < overlap)
+            cost[:] = np.where(overlap, cost / np.maximum(overlap, 1), np.inf)
+        return costs
+
+
+def _n_real_rungs(ladders: Array) -> Array:
+    """How many rungs each ladder has before the repeats of its last."""
+    differs = (ladders != ladders[:, -1:]).reshape(*ladders.shape[:2], -1).any(axis=2)
+    counts: Array = (differs * np.arange(1, ladders.shape[1] + 1)).max(axis=1) + 1
+    return counts
 
 
 def _rungs(image: ArrayLike, mask: ArrayLike | None, count: int, whole: bool) -> Iterator[tuple[Array, Any]]:

@@ -1,12 +1,16 @@
 import csv
 import json
 import os
+import shutil
 
+import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from tests.images import PHOTOGRAPHS, disc, noise, texture
 from texcore import Recognizer
+from texcore.io import read_image
 
 FIT = ("fit", "references", "-o", "model.npz", "-d", "lbp:radius=1+2")
 
@@ -39,6 +43,24 @@ def test_fit_then_predict(cli):
     assert matches()[0]["zoom"] is None
     with open("out.csv") as stream:
         assert [float(row["margin"]) for row in csv.DictReader(stream)] == expected.margin.tolist()
+
+
+def test_the_default_takes_grey_colour_and_16_bit_files_together(cli):
+    for name, tint, depth in zip(
+        PHOTOGRAPHS, ([1, 0.8, 0.5], 1, [0.7, 1, 0.9]), ("u1", "u2", "u2"), strict=True
+    ):
+        grey = read_image(f"references/{name}/1.png")
+        shutil.rmtree(f"references/{name}")
+        os.mkdir(f"references/{name}")
+        pixels = np.multiply.outer(grey, tint) * (1 if depth == "u1" else 16)
+        tifffile.imwrite(f"references/{name}/1.TIF", pixels.astype(depth))
+        Image.open(f"queries/{name}.png").convert("RGB").save(f"queries/{name}_rgb.jpg", quality=95)
+    assert "3 references" in cli("fit", "references", "-o", "model.npz").out
+    assert cli("predict", "model.npz", "queries", "--json", "out.json").status == 0
+    assert [match["label"] for match in matches()] == sorted(2 * PHOTOGRAPHS)
+    run = cli("fit", "references", "-d", "lbp", "-o", "lbp.npz")
+    assert (run.status, "grey=true" in run.err) == (1, True)
+    assert cli("fit", "references", "-d", "lbp:grey=true", "-o", "lbp.npz").status == 0
 
 
 def test_add_and_threshold(cli):

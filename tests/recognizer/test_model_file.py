@@ -89,6 +89,7 @@ def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
         ({"header": {"format": "texcore features"}}, "not 'texcore model'"),
         ({"header": {"descriptor": "future"}}, "no descriptor 'future'; upgrade"),
         ({"header": {"settings": {"future": 1}}}, "no option 'future'.*upgrade"),
+        ({"header": {"descriptor": "scale_ladder", "settings": {"network": "v99"}}}, "newer.*network='v99'"),
         ({"header": {"threshold": "far"}}, "damaged"),
         ({"labels": np.array([{}, {}, {}])}, "damaged.*pickle"),
         ({"labels": ["one"]}, "damaged"),

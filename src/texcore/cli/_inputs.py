@@ -1,12 +1,16 @@
 """From the files, folders and manifests on a command line to a stream of images with their masks."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from texcore.collection._run import Item
 from texcore.datasets import MANIFEST_SUFFIXES, read_manifest
 from texcore.io import image_files, walk_images
+from texcore.report.escape import printable
+
+_UNREAD = (".gif", ".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dcm", ".dng", ".cr2", ".nef", ".czi")
 
 
 class _Companions:
@@ -61,6 +65,15 @@ def gather(inputs: list[Path], masks: Path | None, regions: Path | None) -> Iter
             raise ValueError(f"{given} holds no image files{f' outside {option}' if companions else ''}")
 
 
+def mention_unread(folder: Path) -> None:
+    """Say so if a folder holds pictures in formats that are not read, lest they go missing unnoticed."""
+    found = walk_images(folder, _UNREAD)
+    if first := next(found, None):
+        count = 1 + sum(1 for _ in found)
+        note = f"passed over {count:,} picture(s) such as {first}; to use them, save them as PNG or TIFF"
+        print(f"texcore: {printable(note)}", file=sys.stderr)
+
+
 def manifest_files(manifest: Path, cells: Iterable[str]) -> list[str | None]:
     """The files that cells of a manifest name, and None for the blank ones."""
     return [str(manifest.parent / cell.replace("\\", "/")) if cell else None for cell in cells]
@@ -69,6 +82,7 @@ def manifest_files(manifest: Path, cells: Iterable[str]) -> list[str | None]:
 def _listed(given: Path) -> Iterator[tuple[Item, str]]:
     """Each image of one input, and its path below that input."""
     if given.is_dir():
+        mention_unread(given)
         start = len(os.path.join(given, ""))
         for path in walk_images(given):
             relative = path[start:]

@@ -59,8 +59,7 @@ def command(
         items = gather(inputs, masks, regions)
         summary = extract_to_file(items, descriptors, output, partial(workers, scheduler), monitor)
     left_out = f"; {monitor.n_failures:,} left out" if monitor.n_failures else ""
-    print(
-        f"wrote {summary.n_rows:,} rows of {summary.n_features:,} features to {printable(output)}{left_out}"
-    )
+    rows = f"{summary.n_rows:,} row{'s' * (summary.n_rows > 1)}"
+    print(f"wrote {rows} of {summary.n_features:,} features to {printable(output)}{left_out}")
     if monitor.n_failures:
         raise typer.Exit(SOME_FAILED)

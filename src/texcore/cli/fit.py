@@ -76,7 +76,10 @@ def command(
 def _references(dataset: str, where: list[str]) -> "Dataset":
     """The images to fit on, saying on standard error which others there are."""
     from texcore import datasets
+    from texcore.cli._inputs import mention_unread
 
+    if Path(dataset).is_dir():
+        mention_unread(Path(dataset))
     data, conditions = datasets.load(dataset), _conditions("--where", where) if where else {}
     if "regions" in data.conditions:
         raise ValueError(f"{dataset} has a regions column, but a reference has one label; give masks")

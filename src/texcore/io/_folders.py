@@ -1,7 +1,7 @@
 """Finding the image files in a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 IMAGE_SUFFIXES = frozenset(
@@ -21,7 +21,6 @@ IMAGE_SUFFIXES = frozenset(
         ".webp",
     }
 )
-_ENDINGS = tuple(IMAGE_SUFFIXES)
 
 
 def image_files(folder: str | os.PathLike[str]) -> list[Path]:
@@ -32,12 +31,12 @@ def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     return list(map(Path, walk_images(folder)))
 
 
-def walk_images(folder: str | os.PathLike[str]) -> Iterator[str]:
+def walk_images(folder: str | os.PathLike[str], suffixes: Iterable[str] = IMAGE_SUFFIXES) -> Iterator[str]:
     """`image_files` as strings, one at a time, holding only the names in the folders that are open."""
-    return _walk(os.fspath(folder), frozenset())
+    return _walk(os.fspath(folder), tuple(suffixes), frozenset())
 
 
-def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
+def _walk(folder: str, endings: tuple[str, ...], ancestors: frozenset[str]) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in ancestors:
         return
@@ -47,7 +46,7 @@ def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
             for entry in listing:
                 if entry.is_dir():
                     folders.add(entry.name)
-                elif entry.name.lower().endswith(_ENDINGS):
+                elif entry.name.lower().endswith(endings):
                     names.append(entry.name)
     except OSError as error:
         raise ValueError(f"cannot list {error.filename}: {error.strerror}") from error
@@ -58,6 +57,6 @@ def _walk(folder: str, ancestors: frozenset[str]) -> Iterator[str]:
         if name.startswith("."):
             continue
         if name in folders:
-            yield from _walk(prefix + name, ancestors | {real})
+            yield from _walk(prefix + name, endings, ancestors | {real})
         else:
             yield prefix + name

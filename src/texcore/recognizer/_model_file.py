@@ -70,7 +70,10 @@ def read_model(path: str | os.PathLike[str], function: Callable[..., ArrayLike] 
     settings |= _group(arrays, "options")
     if function is None:
         _require_known(name, settings)
-    descriptor = Descriptor(function or name, **settings)
+    try:
+        descriptor = Descriptor(function or name, **settings)
+    except ValueError as error:
+        raise Refusal(f"it is damaged, or needs a newer texcore: {error}") from None
     features = as_rows("features", arrays["features"])
     labels = as_labels(arrays["labels"], len(features))
     if arrays["sources"].shape != labels.shape or arrays["sources"].dtype.kind != "U":
