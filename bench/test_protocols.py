@@ -15,7 +15,7 @@ PROTOCOLS = {
     "scale-matrix": partial(evaluation.scale_invariance, matrix=True),
     "ranks": evaluation.rank_measures,
     "fixed-condition": partial(evaluation.fixed_condition, train_where={"illumination": 0}),
-    "one-shot": partial(evaluation.few_shot, shots=1, draws=100, matrix=False),
+    "one-shot-20-draws": partial(evaluation.few_shot, shots=1, draws=20, matrix=False),
 }
 
 
@@ -30,7 +30,7 @@ def given_features(n_classes):
 
 def time_with_warm_cache(benchmark, run):
     cache = evaluation.FeatureCache()
-    benchmark.pedantic(lambda: run(cache=cache), rounds=2, warmup_rounds=1)
+    benchmark.pedantic(lambda: run(cache=cache), rounds=1, warmup_rounds=1)
 
 
 @pytest.mark.parametrize("n_classes", [10, 100])
@@ -45,4 +45,4 @@ def test_protocol(benchmark, protocol, distance, n_classes):
 def test_sweep(benchmark, picture, n_photographs):
     """Making the copies is the sweep's own cost, so the feature is a single pixel."""
     data = Dataset([picture((200, 200))] * n_photographs, np.arange(n_photographs) % 2)
-    benchmark.pedantic(lambda: evaluation.sweep(data, lambda image: image[0, :1]), rounds=2)
+    benchmark.pedantic(lambda: evaluation.sweep(data, lambda image: image[0, :1]), rounds=1)

@@ -21,6 +21,7 @@ def test_one_shot_by_hand():
 @pytest.mark.parametrize("table_limit", [0, 10**9])
 def test_draws_match_a_plain_loop(distance, table_limit, monkeypatch):
     monkeypatch.setattr(_draws, "_TABLE_LIMIT", table_limit)
+    monkeypatch.setattr(_draws, "_CACHED_FEATURES", 100)
     shape = kth_shaped(3)
     rows = np.random.default_rng(0).normal(size=(54, 5)) * [1, 2, 5, 9, 1] + np.repeat([0, 2, 4], 18)[:, None]
     data = datasets.Dataset(list(rows[:, None]), shape.labels, shape.conditions)

@@ -16,6 +16,8 @@ from texcore.evaluation._features import Extractor
 
 # Up to this many distances are worked out once and looked up by every draw.
 _TABLE_LIMIT = 2**25
+# A draw that refits standardises this many values at a time, so that they stay in cache until compared.
+_CACHED_FEATURES = 2**17
 
 
 def most_shots(design: Design, pool: Array) -> Array:
@@ -104,12 +106,16 @@ class Lookup:
 
     def _finder(self, features: Doubles, pool: Array) -> Callable[[Array], Array]:
         distance = self._distance
+        step = max(_CACHED_FEATURES // features.shape[1], 1)
+        blocks = np.split(features, range(step, len(features), step))
 
         def refitted(training: Array) -> Array:
-            prepared = distance.prepare(
-                features, fitted_state(distance, features[training], self._labels[training])
-            )
-            return np.asarray(training[distance.compare(prepared, prepared[training]).argmin(axis=1)])
+            state = fitted_state(distance, features[training], self._labels[training])
+            known = distance.prepare(features[training], state)
+            nearest = [
+                distance.compare(distance.prepare(rows, state), known).argmin(axis=1) for rows in blocks
+            ]
+            return np.asarray(training[np.concatenate(nearest)])
 
         if distance.learn and not self._collection:
             return refitted
