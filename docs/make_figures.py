@@ -79,7 +79,10 @@ def car(first, second, third, fourth):
 def colour(first, second, third, fourth):
     hide = (LEATHER[..., None] * [1.2, 0.85, 0.6]).clip(0, 255).astype(np.uint8)
     relit = (hide * [0.7, 0.9, 1.2]).clip(0, 255).astype(np.uint8)
-    for image, title, left, right in [(hide, "Leather", first, second), (relit, "Tinted blue", third, fourth)]:
+    for image, title, left, right in [
+        (hide, "Leather", first, second),
+        (relit, "Tinted blue", third, fourth),
+    ]:
         show(left, title, image)
         for curve, name in zip(features.color_histogram(image).reshape(3, -1), "rgb", strict=True):
             chart(right, "Cumulative histograms").plot(curve, name)

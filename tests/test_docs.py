@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import texcore
+from texcore.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -50,3 +51,18 @@ def test_page_examples(page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def catalogue_row(name, page):
+    descriptor, entry = texcore.Descriptor(name), CATALOGUE[name]
+    grey, rgb = (len(descriptor.channel_names(channels)) for channels in (1, 3))
+    length = "learned" if entry.learn else grey if grey == rgb else f"{grey}, {rgb}"
+    mask = "yes" if entry.takes_mask else "no"
+    return f"| [`{name}`]({page}) | {entry.summary} | {length} | `{descriptor.distance.name}` | {mask} |"
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_the_manual_lists_each_descriptor_as_the_catalogue_has_it(name):
+    pages = [page for page in ROOT.glob("docs/descriptors/*.md") if f"`{name}`" in page.read_text("utf-8")]
+    table = (ROOT / "docs/choosing.md").read_text("utf-8").splitlines()
+    assert {catalogue_row(name, f"descriptors/{page.name}") for page in pages} & set(table)
