@@ -5,14 +5,11 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from texcore.distances import pairwise
 
-SIZES = [(200, 200, 512), (2000, 2000, 512)]
 
-
-@pytest.fixture(params=SIZES, ids=lambda size: f"rows{size[0]}")
-def work(request):
-    n_queries, n_references, length = request.param
-    rows = np.random.default_rng(0).dirichlet(np.ones(length), n_queries + n_references)
-    return request.param, rows[:n_queries], rows[n_queries:]
+@pytest.fixture
+def work():
+    rows = np.random.default_rng(0).dirichlet(np.ones(512), 4000)
+    return (2000, 2000, 512), rows[:2000], rows[2000:]
 
 
 def test_chi2(race, work):

@@ -6,7 +6,7 @@ from bench.calls import NAMES, call
 from bench.timing import least_seconds
 
 USUAL, TENFOLD = (600, 500), (2000, 1500)
-# Leaving the cache and the logarithm of an FFT cost something. Quadratic time would give 10, and n^1.5 gives 3.2.
+# Leaving the cache and the logarithm of an FFT cost something; n^1.5 would give 3.2.
 MOST_GROWTH = 2
 
 

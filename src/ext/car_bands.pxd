@@ -9,17 +9,6 @@ from libc.string cimport memchr
 from common cimport real
 from source_rows cimport Source, load_row
 
-cdef extern from *:
-    """
-    #ifdef _MSC_VER
-    #define texcore_not_inlined __declspec(noinline) void
-    #else
-    #define texcore_not_inlined __attribute__((noinline)) void
-    #endif
-    """
-    # Inlined among other calls, a loop's sums would be spilled from their registers.
-    ctypedef void not_inlined "texcore_not_inlined"
-
 cdef enum:
     NEIGHBOURS = 14
     TERMS = 15  # the neighbours, then the pixel itself

@@ -10,7 +10,8 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from car_bands cimport MARGIN, REACH, find, load_band, not_inlined
+from car_bands cimport MARGIN, REACH, find, load_band
+from inlining cimport not_inlined
 from lanes cimport dot, total
 from source_rows cimport Source, source_of
 

@@ -11,7 +11,8 @@ from libc.math cimport M_PI, exp, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from car_bands cimport DIRECTIONS, NEIGHBOURS, REACH, TERMS, not_inlined
+from car_bands cimport DIRECTIONS, NEIGHBOURS, REACH, TERMS
+from inlining cimport not_inlined
 from common cimport double_out
 
 cdef enum:

@@ -1,117 +1,183 @@
-"""Sums of a term over the features of every pair of rows, in the rows' precision.
+"""Sums of a term over the features of every pair of rows: minima of int32, and the other terms of doubles.
 
-A tile of references is transposed, so that the inner loop runs across references and each pair's sum keeps
-one order. A pass takes two queries and four features, which leaves the loop bound by arithmetic.
+A narrow panel of references is transposed into the first cache, so that the inner loop runs across references
+and each pair's sum keeps one order. Two queries pass over it at a time, with their sums in registers.
 """
 
 from cython.parallel cimport prange
 from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t
 
-from common cimport band_start, cache_line, real
+from common cimport cache_line
+from inlining cimport not_inlined
+from lanes cimport total
 
 cdef enum:
-    REFERENCES = 264  # not a power of two, or a column of the tile would share one cache set
-    FEATURES = 128
-    QUERIES = 1024
+    WIDTH = 20  # doubles in a panel's row; gcc would unroll 16 early, and then vectorise across features
+    FEATURES = 256
+    QUERIES = 512
 
 cdef enum Term:
+    LEAST  # min(q, r)
     ABSOLUTE  # |q - r|
     SQUARE  # (q - r)^2
     RECIPROCAL  # 1 / (q + r)
     PRODUCT  # q r
 
-SCRATCH = REFERENCES * FEATURES + 16
+ctypedef fused number:
+    int32_t
+    double
 
 
-cdef inline real _four_terms(Term term, const real* q, const real* tile) noexcept nogil:
-    cdef real a = tile[0], b = tile[REFERENCES], c = tile[2 * REFERENCES], d = tile[3 * REFERENCES]
-    if term == PRODUCT:
-        return (q[0] * a + q[1] * b) + (q[2] * c + q[3] * d)
-    if term == RECIPROCAL:
-        a, b, c, d = q[0] + a, q[1] + b, q[2] + c, q[3] + d
-        return ((a + b) * (c * d) + (c + d) * (a * b)) / ((a * b) * (c * d))  # one division for four
-    a, b, c, d = q[0] - a, q[1] - b, q[2] - c, q[3] - d
-    if term == SQUARE:
-        return (a * a + b * b) + (c * c + d * d)
-    return max(<real>fabs(a), <real>fabs(b)) + max(<real>fabs(c), <real>fabs(d))
-
-
-cdef inline void _turn(real* values, Py_ssize_t n_features, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
-    """Turn pairs of features by 45 degrees: |a| + |b| = max(|a + b|, |a - b|) then spares an addition."""
-    cdef Py_ssize_t pair, j
-    cdef real* a
-    for pair in range((n_features + 1) // 2):
-        a = values + 2 * pair * stride
-        for j in range(count):
-            a[j], a[stride + j] = a[j] + a[stride + j], a[j] - a[stride + j]
+cdef inline number _term(Term term, number q, number r) noexcept nogil:
+    if number is int32_t:
+        return min(q, r)
+    else:
+        return fabs(q - r) if term == ABSOLUTE else (q - r) * (q - r) if term == SQUARE else q * r
 
 
 cdef inline void _two_queries(
-    Term term, const real* first, const real* second, const real* tile, Py_ssize_t n_features,
-    real* first_sums, real* second_sums, Py_ssize_t count,
+    Term term, const number* first, const number* second, const number* panel, Py_ssize_t length, double* sums
 ) noexcept nogil:
-    cdef Py_ssize_t group, j
-    for group in range((n_features + 3) // 4):
-        for j in range(count):
-            first_sums[j] += _four_terms(term, first + 4 * group, tile + 4 * group * REFERENCES + j)
-            second_sums[j] += _four_terms(term, second + 4 * group, tile + 4 * group * REFERENCES + j)
+    cdef number[2 * WIDTH] one, other
+    cdef Py_ssize_t j, k = 0, width = 8 * WIDTH // sizeof(number)
+    cdef volatile Py_ssize_t stop = length  # or gcc takes two features a turn, and runs out of registers
+    for j in range(width):
+        one[j] = other[j] = 0
+    while k < stop:
+        for j in range(width):
+            one[j] += _term(term, first[k], panel[j])
+            other[j] += _term(term, second[k], panel[j])
+        panel, k = panel + width, k + 1
+    for j in range(width):
+        sums[j], sums[width + j] = one[j], other[j]
+
+
+cdef inline void _reciprocals(
+    const double* query, const double* panel, Py_ssize_t length, double* sums
+) noexcept nogil:
+    cdef double found[WIDTH]
+    cdef double a, b, c, d
+    cdef Py_ssize_t j, k = 0
+    cdef volatile Py_ssize_t stop = length
+    for j in range(WIDTH):
+        found[j] = 0
+    while k + 4 <= stop:
+        for j in range(WIDTH):
+            a, b = query[k] + panel[j], query[k + 1] + panel[WIDTH + j]
+            c, d = query[k + 2] + panel[2 * WIDTH + j], query[k + 3] + panel[3 * WIDTH + j]
+            found[j] += ((a + b) * (c * d) + (c + d) * (a * b)) / ((a * b) * (c * d))  # one division for four
+        panel, k = panel + 4 * WIDTH, k + 4
+    while k < stop:
+        for j in range(WIDTH):
+            found[j] += 1 / (query[k] + panel[j])
+        panel, k = panel + WIDTH, k + 1
+    for j in range(WIDTH):
+        sums[j] = found[j]
+
+
+cdef not_inlined _pass(
+    Term term, const number* first, const number* second, const number* panel, Py_ssize_t length, double* sums
+) noexcept nogil:
+    # A constant term in each call lets the compiler drop the choice from the loop.
+    if number is int32_t:
+        _two_queries(LEAST, first, second, panel, length, sums)
+    elif term == ABSOLUTE:
+        _two_queries(ABSOLUTE, first, second, panel, length, sums)
+    elif term == SQUARE:
+        _two_queries(SQUARE, first, second, panel, length, sums)
+    elif term == PRODUCT:
+        _two_queries(PRODUCT, first, second, panel, length, sums)
+    else:
+        _reciprocals(first, panel, length, sums)
+        _reciprocals(second, panel, length, sums + WIDTH)
 
 
 cdef void _block(
-    Term term, const real[:, ::1] queries, const real[:, ::1] references, double[:, ::1] out,
-    Py_ssize_t top, Py_ssize_t left, real* tile,
+    Term term, const number[:, ::1] queries, const number[:, ::1] references, double[:, ::1] out,
+    Py_ssize_t top, Py_ssize_t left,
 ) noexcept nogil:
-    cdef real rows[2][FEATURES]
-    cdef real sums[2][REFERENCES]
-    cdef real padding = 1e70 if term == RECIPROCAL else 0
+    cdef number memory[2 * WIDTH * (FEATURES + 1)]
+    cdef double sums[4 * WIDTH]
+    cdef number* panel = <number*>cache_line(memory)
+    cdef Py_ssize_t width = 8 * WIDTH // sizeof(number), count = min(width, out.shape[1] - left)
     cdef Py_ssize_t bottom = min(top + QUERIES, out.shape[0]), start = 0, length, i, j, k, side
-    cdef Py_ssize_t count = min(<Py_ssize_t>REFERENCES, out.shape[1] - left), lanes = (count + 7) & ~7
-    cdef const real* row
+    cdef const number* row
+    cdef double* found
     while start < queries.shape[1]:
         length = min(<Py_ssize_t>FEATURES, queries.shape[1] - start)
-        for j in range(lanes):
+        for j in range(width):
             row = &references[left + min(j, count - 1), start]
-            for k in range((length + 3) & ~3):
-                tile[k * REFERENCES + j] = row[k] if k < length else padding
-        if term == ABSOLUTE:
-            _turn(tile, length, REFERENCES, lanes)
+            for k in range(length):
+                panel[k * width + j] = row[k]
         for i in range(top, bottom, 2):
-            for side in range(2):
-                row = &queries[min(i + side, bottom - 1), start]
-                for k in range(length):
-                    rows[side][k] = row[k]
-                for k in range(length, (length + 3) & ~3):
-                    rows[side][k] = padding
-                if term == ABSOLUTE:
-                    _turn(rows[side], length, 1, 1)
-                for j in range(lanes):
-                    sums[side][j] = 0
-            # A constant term in each call lets the compiler drop the choice from the loop.
-            if term == ABSOLUTE:
-                _two_queries(ABSOLUTE, rows[0], rows[1], tile, length, sums[0], sums[1], lanes)
-            elif term == SQUARE:
-                _two_queries(SQUARE, rows[0], rows[1], tile, length, sums[0], sums[1], lanes)
-            elif term == RECIPROCAL:
-                _two_queries(RECIPROCAL, rows[0], rows[1], tile, length, sums[0], sums[1], lanes)
-            else:
-                _two_queries(PRODUCT, rows[0], rows[1], tile, length, sums[0], sums[1], lanes)
+            _pass(term, &queries[i, start], &queries[min(i + 1, bottom - 1), start], panel, length, sums)
             for side in range(min(2, bottom - i)):
+                found = &out[i + side, left]
                 for j in range(count):
-                    out[i + side, left + j] += sums[side][j]
+                    found[j] = found[j] + sums[side * width + j] if start else sums[side * width + j]
         start += FEATURES
 
 
-def add_terms(
-    int term, const real[:, ::1] queries, const real[:, ::1] references, double[:, ::1] out,
-    real[:, ::1] scratch,
+def sum_terms(
+    int term, const number[:, ::1] queries, const number[:, ::1] references, double[:, ::1] out, int n_threads
 ):
-    """Add the sums to `out`. `scratch` has a row of SCRATCH for each thread."""
-    cdef Py_ssize_t down = (out.shape[0] + QUERIES - 1) // QUERIES, band, block
-    cdef Py_ssize_t n_blocks = down * ((out.shape[1] + REFERENCES - 1) // REFERENCES)
-    cdef int n_bands = scratch.shape[0]
-    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        for block in range(band_start(band, n_bands, n_blocks), band_start(band + 1, n_bands, n_blocks)):
-            _block(
-                <Term>term, queries, references, out, block % down * QUERIES, block // down * REFERENCES,
-                <real*>cache_line(&scratch[band, 0]),
-            )
+    """Any 256 minima must add up within int32."""
+    cdef Py_ssize_t width = 8 * WIDTH // sizeof(number), across = (out.shape[1] + width - 1) // width, block
+    cdef Py_ssize_t n_blocks = across * ((out.shape[0] + QUERIES - 1) // QUERIES)
+    for block in prange(n_blocks, nogil=True, num_threads=n_threads, schedule="guided"):
+        _block(<Term>term, queries, references, out, block // across * QUERIES, block % across * width)
+
+
+cdef double _gaps(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
+    """Σ abs(a - b), or Σ abs(a) where b is NULL."""
+    cdef double gaps[256]
+    cdef double found = 0
+    cdef Py_ssize_t start, x
+    for start in range(0, count, 256):
+        for x in range(min(256, count - start)):
+            gaps[x] = fabs(a[start + x] - b[start + x] if b != NULL else a[start + x])
+        found += total(gaps, min(256, count - start))
+    return found
+
+
+def magnitudes(const double[:, ::1] rows, double[::1] out, int n_threads):
+    """Each row's Σ abs(value)."""
+    cdef Py_ssize_t i
+    for i in prange(rows.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        out[i] = _gaps(&rows[i, 0], NULL, rows.shape[1])
+
+
+cdef inline int64_t _round_row(const double* row, double gain, int32_t* out, Py_ssize_t count) noexcept nogil:
+    cdef double whole = 6755399441055744.0  # 1.5 * 2^52, whose last bit is worth 1
+    cdef int64_t found = 0
+    cdef Py_ssize_t x
+    for x in range(count):
+        out[x] = <int32_t>((row[x] * gain + whole) - whole)
+        found += out[x]
+    return found
+
+
+def round_rows(
+    const double[:, ::1] rows, const double[::1] gains, int32_t[:, ::1] out, double[::1] sums, int n_threads
+):
+    """Each row times its gain, rounded, and the sum of that."""
+    cdef Py_ssize_t i
+    for i in prange(rows.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        sums[i] = _round_row(&rows[i, 0], gains[i], &out[i, 0], rows.shape[1])
+
+
+def minima_to_l1(
+    const double[:, ::1] queries, const double[:, ::1] references, const double[::1] of_queries,
+    const double[::1] of_references, double unit, const double[::1] floors, double[:, ::1] out, int n_threads,
+):
+    """Turn Σ min(q, r) of rounded rows into Σ abs(q - r). Under a query's floor, sum the doubles instead."""
+    cdef Py_ssize_t i, j
+    cdef double found
+    for i in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        for j in range(out.shape[1]):
+            found = of_queries[i] + of_references[j] - 2 * out[i, j]
+            if found < floors[i]:
+                out[i, j] = _gaps(&queries[i, 0], &references[j, 0], queries.shape[1])
+            else:
+                out[i, j] = unit * found

@@ -1,6 +1,7 @@
 """Distances between rows of features."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
@@ -21,7 +22,10 @@ State: TypeAlias = Mapping[str, Array]
 EMPTY_BIN = 1e-5
 MAX_FEATURE = 1e150
 
-_ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = range(4)
+_LEAST, _ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = range(5)
+# Shorter rows gain nothing from fixed point, and longer ones leave too few bits to each feature.
+_FIXED_POINT_LENGTHS = range(32, 4097)
+_WHOLE_MEMBERSHIP = 2**22
 _TERMS_PER_CALL = 2**32  # under a second, so that Ctrl-C is heard
 
 
@@ -72,6 +76,8 @@ def pairwise(queries: ArrayLike, references: ArrayLike, distance: str = "l2") ->
     | `"fc3"` | Santini and Jain's fuzzy contrast: m − Σ min(τq, τr) + 3 Σ abs(τq − τr), m features |
 
     Means and deviations come from the references. τ is the logistic function of a standardised feature.
+    FC3, and L1 on 32 to 4096 features, are summed in fixed point: always within 1e-4 of the exact value, and
+    usually within 1e-7. Equal rows have an L1 distance of exactly 0.
 
     >>> pairwise([[0, 0]], [[3, 4], [1, 0]], "l2")
     array([[5., 1.]])
@@ -95,16 +101,60 @@ def as_rows(name: str, rows: ArrayLike) -> Doubles:
     return np.require(array, np.float64, ("C", "A"))
 
 
-def _sum_terms(term: int, queries: Array, references: Array) -> Doubles:
-    out = np.zeros((len(queries), len(references)))
-    scratch = np.empty((threads_for(0.1 * out.size * queries.shape[1]), kernel.SCRATCH), queries.dtype)
+def _steps(queries: Array, references: Array) -> Iterator[slice]:
     step = max(64, _TERMS_PER_CALL // max(references.size, 1))
-    for top in range(0, len(queries), step):
-        kernel.add_terms(term, queries[top : top + step], references, out[top : top + step], scratch)
+    return (slice(top, top + step) for top in range(0, len(queries), step))
+
+
+def _sum_terms(term: int, queries: Array, references: Array) -> Doubles:
+    out = np.empty((len(queries), len(references)))
+    n_threads = threads_for((0.03 * len(queries) + 0.3) * references.size)
+    for some in _steps(queries, references):
+        kernel.sum_terms(term, queries[some], references, out[some], n_threads)
     return out
 
 
-_l1 = partial(_sum_terms, _ABSOLUTE)
+def _power_of_two_above(value: float) -> float:
+    return math.ldexp(1.0, math.frexp(max(value, 1e-200))[1])
+
+
+def _magnitudes(rows: Doubles) -> Doubles:
+    out = np.empty(len(rows))
+    kernel.magnitudes(rows, out, threads_for(0.2 * rows.size))
+    return out
+
+
+def _rounded(rows: Doubles, gains: Doubles) -> tuple[Array, Doubles]:
+    whole, sums = np.empty(rows.shape, np.int32), np.empty(len(rows))
+    kernel.round_rows(rows, gains, whole, sums, threads_for(0.3 * rows.size))
+    return whole, sums
+
+
+def _l1(queries: Doubles, references: Doubles) -> Doubles:
+    # abs(q − r) = q + r − 2 min(q, r), whose minima and sums are far quicker in int32 than in doubles.
+    if queries.shape[1] not in _FIXED_POINT_LENGTHS:
+        return _sum_terms(_ABSOLUTE, queries, references)
+    largest = _magnitudes(references).max()
+    unit = _power_of_two_above(1.25 * largest) / 2**30
+    fits = _magnitudes(queries) < 2**31 * 0.99 * unit - largest
+    whole_queries, of_queries = _rounded(queries, fits / unit)
+    whole_references, of_references = _rounded(references, np.full(len(references), 1 / unit))
+    out = _sum_terms(_LEAST, whole_queries, whole_references)
+    # Rounding moves a term by at most one unit, so a sum above this floor is within 1e-4.
+    floors = np.where(fits, 1e4 * queries.shape[1], np.inf)
+    for some in _steps(queries, references):
+        n_threads = threads_for(out[some].size)
+        kernel.minima_to_l1(
+            queries[some],
+            references,
+            of_queries[some],
+            of_references,
+            unit,
+            floors[some],
+            out[some],
+            n_threads,
+        )
+    return out
 
 
 def _l2(queries: Doubles, references: Doubles) -> Doubles:
@@ -114,7 +164,7 @@ def _l2(queries: Doubles, references: Doubles) -> Doubles:
 
 def _chi2(queries: Doubles, references: Doubles) -> Doubles:
     # (q − r)² / (q + r) = q + r − 4 / (1/q + 1/r), and the kernel adds four reciprocals in one division.
-    unit = np.ldexp(1.0, np.frexp(max(queries.max(), references.max(), 1e-200))[1])
+    unit = _power_of_two_above(max(queries.max(), references.max()))
     inverses = [unit / np.maximum(rows, 1e-60 * unit) for rows in (queries, references)]
     out = _sum_terms(_RECIPROCAL, *inverses)
     out *= -2 * unit
@@ -127,11 +177,11 @@ def _loglik(queries: Doubles, references: Doubles) -> Doubles:
 
 
 def _fc3(queries: Array, references: Array) -> Doubles:
-    # min(q, r) = (q + r − abs(q − r)) / 2
-    out = _l1(queries, references)
-    out *= 3.5
-    out += queries.shape[1] - 0.5 * queries.sum(axis=1, dtype=float, keepdims=True)
-    out -= 0.5 * references.sum(axis=1, dtype=float)
+    # abs(q − r) = q + r − 2 min(q, r)
+    out = _sum_terms(_LEAST, queries, references)
+    out *= -7 / _WHOLE_MEMBERSHIP
+    out += queries.shape[1] + 3 / _WHOLE_MEMBERSHIP * queries.sum(axis=1, dtype=np.int64, keepdims=True)
+    out += 3 / _WHOLE_MEMBERSHIP * references.sum(axis=1, dtype=np.int64)
     return out
 
 
@@ -169,12 +219,12 @@ def _standardised(rows: Doubles, state: State) -> Doubles:
 
 
 def _memberships(rows: Doubles, state: State) -> Array:
-    # Memberships lie between 0 and 1, so float32 holds them whatever the features' scale.
+    # Memberships lie between 0 and 1, so fixed point holds them whatever the features' scale.
     standardised = _standardised(rows, state)
     odds = np.clip(standardised, -40, 40, out=standardised).astype(np.float32)
     np.exp(np.negative(odds, out=odds), out=odds)
     odds += 1
-    return np.reciprocal(odds, out=odds)
+    return np.rint(np.divide(_WHOLE_MEMBERSHIP, odds, out=odds), out=odds).astype(np.int32)
 
 
 DISTANCES = {
