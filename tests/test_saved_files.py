@@ -25,6 +25,7 @@ def test_every_descriptor_has_a_saved_model():
     assert saved >= set(MODELS), "run python -m tests.fixtures.make"
 
 
+@pytest.mark.filterwarnings("ignore:affine_regions found no region")  # ripples have no corners
 @pytest.mark.parametrize(
     "path", sorted(FOLDER.glob("models-*/*.npz")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )

@@ -88,7 +88,7 @@ def test_a_model_lends_its_descriptor(cli, files):
 
 def test_a_manifest_with_masks_and_a_missing_file(cli, files, tmp_path):
     save(tmp_path / "disc.png", disc(SHAPE))
-    rows = f"Path;Label;Mask\n{files[0]};=A1;disc.png\n\n{files[0]};b;\ngone.png;c;\n"
+    rows = f"Path;Label;Mask\n{files[0]};=A1;disc.png\n\n{files[0]};b;\ngone.png;c;\nn\0l.png;c;\n"
     (tmp_path / "list.csv").write_text(rows)
     run = cli("extract", "list.csv", "-o", "out.csv")
     assert (run.status, "gone.png" in run.err) == (3, True)

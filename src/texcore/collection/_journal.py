@@ -55,7 +55,7 @@ class Journal:
         def stamp(path: str) -> str:
             try:
                 found = os.stat(path)
-            except OSError:
+            except (OSError, ValueError):  # reading it will say what is wrong
                 return path
             return f"{path}\0{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
 
