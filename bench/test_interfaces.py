@@ -1,81 +1,89 @@
-"""What each way of calling texcore costs beside the bare function, and what a second thread gives."""
+"""What each way of calling texcore costs beside the bare function, and what a second thread gives a batch."""
 
+import subprocess
+import sys
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
-import texcore
+from bench.timing import least_seconds
 from texcore import Descriptor, Recognizer
 from texcore.cli import main
-from texcore.features import lbp
 from texcore.io import read_image, walk_images
 from texcore.sklearn import TextureTransformer
 
-SMALL = [(64, 64), (200, 200)]
 
+@pytest.mark.parametrize(
+    ("name", "side", "count"),
+    [
+        ("lbp", 64, 2000),
+        ("lbp", 200, 500),
+        ("lbp", 2048, 4),
+        ("scale_ladder", 64, 200),
+        ("scale_ladder", 200, 50),
+        ("scale_ladder", 2048, 2),
+    ],
+)
+def test_overhead(note, picture, tmp_path, name, side, count):
+    """The command runs in this process; `test_start` times the rest."""
+    whole = picture((side + 50, side + 40))
+    images = [whole[top:, left:][:side, :side].copy() for top, left in list(np.ndindex(50, 40))[:count]]
+    for index, image in enumerate(images):
+        Image.fromarray(image).save(tmp_path / f"{index}.png", compress_level=1)
+    descriptor, transformer = Descriptor(name), TextureTransformer(name).fit(images)
+    function = descriptor.function
 
-@pytest.mark.parametrize("size", SMALL, ids=str)
-@pytest.mark.parametrize("way", ["Descriptor.extract", "TextureTransformer"])
-def test_arrays(race, picture, size, way):
-    images = [picture(size) for _ in range(200)]
-    ours = (
-        Descriptor("lbp").extract
-        if way == "Descriptor.extract"
-        else TextureTransformer().fit(images).transform
-    )
-    race(
-        f"{way}, 200 images",
-        size,
-        lambda: ours(images),
-        "features.lbp in a loop",
-        lambda: [*map(lbp, images)],
-        None,
-    )
-
-
-@pytest.mark.parametrize("size", SMALL, ids=str)
-@pytest.mark.parametrize("suffix", ["npz", "csv"])
-def test_command(race, picture, tmp_path, size, suffix):
-    """Without the interpreter's start; `python -m bench.many_files` counts that too."""
-    whole = picture((size[0] + 40, size[1] + 25))
-    for index, (top, left) in enumerate(np.ndindex(40, 25)):
-        Image.fromarray(whole[top:, left:][: size[0], : size[1]]).save(
-            tmp_path / f"{index}.png", compress_level=1
-        )
-
-    def ours():
+    def command(output):
         with suppress(SystemExit):
-            main(["extract", str(tmp_path), "-o", str(tmp_path / f"out.{suffix}")])
+            main(["extract", str(tmp_path), "-d", name, "-o", str(tmp_path / output)])
+        assert (tmp_path / output).exists()
 
-    def bare():
-        return [lbp(read_image(path)) for path in walk_images(tmp_path)]
+    ways = {
+        "Function": lambda: [function(image) for image in images],
+        "`Descriptor.extract`": lambda: descriptor.extract(images),
+        "`TextureTransformer`": lambda: transformer.transform(images),
+        "`read_image` + function": lambda: [function(read_image(path)) for path in walk_images(tmp_path)],
+        "CLI to NPZ": lambda: command("out.npz"),
+        "CLI to CSV": lambda: command("out.csv"),
+    }
+    rounds = [[least_seconds(call, 0.05) for call in ways.values()] for _ in range(3)]
+    for way, seconds in zip(ways, np.min(rounds, axis=0), strict=True):
+        note("µs an image", f"`{name}`, {count} of {side}x{side}", way, 1e6 * seconds / count)
 
-    race(f"texcore extract to {suffix}, 1000 files", size, ours, "read_image and lbp in a loop", bare, None)
-    assert (tmp_path / f"out.{suffix}").exists()
+
+def test_start(note, picture, tmp_path):
+    image, model = tmp_path / "one.png", tmp_path / "model.npz"
+    Image.fromarray(picture((200, 200))).save(image)
+    Recognizer().fit([image], ["one"]).save(model)
+    commands = {
+        "`python -c 'import numpy'`": ["-c", "import numpy"],
+        "`texcore --help`": ["-m", "texcore", "--help"],
+        "`texcore extract`, one image": ["-m", "texcore", "extract", image, "-o", tmp_path / "out.csv"],
+        "`texcore predict`, one image": ["-m", "texcore", "predict", model, image],
+    }
+    for name, arguments in commands.items():
+        run = partial(subprocess.run, [sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+        note("A whole process", name, "ms", 1e3 * least_seconds(run, 1, time.perf_counter))
 
 
 @pytest.mark.parametrize(
-    ("spec", "size", "count", "target"),
+    ("name", "side", "count"),
     [
-        ("lbp", (200, 200), 1000, 1.7),
-        ("scale_ladder", (200, 200), 40, 1.7),
-        ("lbp", (64, 64), 1000, None),
-        ("lbp", (64, 64), 4, None),
+        ("lbp", 64, 2000),
+        ("lbp", 200, 1000),
+        ("glcm", 200, 1000),
+        ("car", 200, 100),
+        ("scale_ladder", 64, 200),
+        ("scale_ladder", 200, 50),
     ],
-    ids=str,
 )
-def test_second_thread(race, picture, spec, size, count, target):
-    descriptor, images = Descriptor(spec), [picture(size)] * count
-
-    def on(threads):
-        texcore.set_num_threads(threads)
-        descriptor.extract(images)
-
-    work = f"extract {spec}, {count} images, two threads"
-    race(work, size, lambda: on(2), "one thread", lambda: on(1), target, time.perf_counter)
+def test_batch_on_two_threads(second_thread, picture, name, side, count):
+    extract = partial(Descriptor(name).extract, [picture((side, side))] * count)
+    second_thread(f"extract {name}, {count} images", (side, side), extract, 1.7)
 
 
 def test_query_against_10000_references(race, picture):

@@ -51,13 +51,21 @@ def test_unknown_past_the_threshold(labels, unknown):
         model.threshold = np.nan
 
 
-def test_suggested_threshold_by_hand(model):
-    with pytest.raises(ValueError, match="two references"):
-        model.suggest_threshold()
+@pytest.mark.parametrize(
+    ("values", "labels", "expected"),
+    [((0, 30, 90), "abc", 20), ((0, 1, 31), "aab", 20), ((0, 25, 55), "aab", 25), ((0, 7), "aa", 7)],
+)
+def test_suggested_threshold_by_hand(values, labels, expected):
+    assert Recognizer(np.mean).fit(flat(*values), list(labels)).suggest_threshold() == pytest.approx(expected)
+
+
+def test_repeated_references_do_not_tighten_the_threshold():
+    with pytest.raises(ValueError, match="two references that differ"):
+        Recognizer(np.mean).fit(flat(3, 3), ["a", "a"]).suggest_threshold()
     model = Recognizer(np.mean).fit(flat(0, 1, 5, 6, 50, 52), list("aaabcc"))
-    assert [model.suggest_threshold(keep) for keep in (0.2, 0.7, 1)] == [1, 2, 4]
+    assert [model.suggest_threshold(keep) for keep in (0.7, 1)] == [2, 4]
     model.add(flat(0, 1, 5, 6, 50, 52), list("aaabcc"))  # as when a command is run twice
-    assert [model.suggest_threshold(keep) for keep in (0.2, 0.7, 1)] == [1, 2, 4]
+    assert [model.suggest_threshold(keep) for keep in (0.7, 1)] == [2, 4]
 
 
 def test_adding_equals_fitting_on_all_and_describes_only_the_new():

@@ -26,6 +26,7 @@ DEFAULT_DESCRIPTOR = "scale_ladder"
 _DISTANCES_PER_BLOCK = 2**20
 _QUERIES_PER_BLOCK = 256
 _THRESHOLD_SAMPLES = 1000
+_SHARE_OF_CLASS_GAP = 2 / 3  # chosen with bench/unknown.py
 
 
 class Recognizer:
@@ -186,27 +187,30 @@ class Recognizer:
         return labels
 
     def suggest_threshold(self, keep: float = 0.95) -> float:
-        """The distance within which this share of the references have another of their own class.
+        """A distance past which to answer `unknown`, judged from the references alone.
 
-        It suits queries that differ from the references about as much as those differ among themselves.
+        It is the larger of two: the distance within which the share `keep` of the references have another of
+        their own class, and two thirds of the distance within which that share have none of another class.
         """
         self._require_references()
         keep = options.number("keep", keep, 0, 1)
-        codes = self._class_codes
         # A reference that was given twice would count as its own neighbour, at distance 0.
         distinct = np.array([*{row.tobytes(): index for index, row in enumerate(self.features)}.values()])
-        paired = distinct[np.bincount(codes[distinct])[codes[distinct]] > 1]
-        if not len(paired):
-            raise ValueError(
-                "a threshold needs a class with two references that differ; add one, or set it yourself"
-            )
-        chosen = paired[:: math.ceil(len(paired) / _THRESHOLD_SAMPLES)]
-        gaps = np.empty(len(chosen))
+        if len(distinct) < 2:
+            raise ValueError("a threshold needs two references that differ; add one, or set it yourself")
+        chosen, codes = distinct[:: math.ceil(len(distinct) / _THRESHOLD_SAMPLES)], self._class_codes
+        to_own, to_other = np.empty((2, len(chosen)))
         for block, _, matrix in self._compared(self.features[chosen]):
-            own = chosen[block, None]
-            classmates = (codes[paired] == codes[own]) & (paired != own)
-            gaps[block] = matrix[:, paired].min(axis=1, where=classmates, initial=np.inf)
-        return float(np.quantile(gaps, keep, method="higher"))
+            rows, matrix = chosen[block, None], matrix[:, distinct]
+            same = codes[distinct] == codes[rows]
+            to_own[block] = matrix.min(axis=1, where=same & (distinct != rows), initial=np.inf)
+            to_other[block] = matrix.min(axis=1, where=~same, initial=np.inf)
+        limits = []
+        if len(to_own := to_own[np.isfinite(to_own)]):
+            limits.append(np.quantile(to_own, keep, method="higher"))
+        if np.isfinite(to_other).all():
+            limits.append(_SHARE_OF_CLASS_GAP * np.quantile(to_other, 1 - keep, method="lower"))
+        return float(max(limits))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one `.npz` file without pickle. Only a whole file replaces an older one."""
