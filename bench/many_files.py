@@ -10,12 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-import numpy as np
-from PIL import Image
-
-from tests.images import texture
 
 BARE = """
 import sys, texcore
@@ -29,6 +25,11 @@ DISTINCT = 2000
 
 def make_files(folder, count, side):
     """Crops of a photograph, 10,000 to a subfolder. Past the first 2,000, files are links to those."""
+    import numpy as np
+    from PIL import Image
+
+    from tests.images import texture
+
     photograph, random, made = texture((512, 512)), np.random.default_rng(0), []
     for index in range(count):
         path = folder / f"{index // 10_000}" / f"{index:06}.png"
@@ -58,7 +59,9 @@ def main():
     settings = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "images")
-        make_files(folder, settings.files, settings.side)
+        # A child's peak memory starts at its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(make_files, folder, settings.files, settings.side).result()
         extract = ("-m", "texcore", "extract")
         runs = {
             "bare loop": ("-c", BARE, folder),

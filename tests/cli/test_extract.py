@@ -174,6 +174,15 @@ def test_other_settings_reuse_nothing(cli, reads, tmp_path, change):
     assert len(reads) == 6
 
 
+def test_damaged_rows_in_the_journal_are_done_again(cli, reads, tmp_path):
+    reads.limit = 2
+    cli("extract", "wood", "-o", "out.csv", "--threads", 1)
+    journal = tmp_path / ".out.csv.resume"
+    journal.write_bytes(journal.read_bytes().replace(EXPECTED[1].tobytes(), EXPECTED[2].tobytes()))
+    assert "1 of 6" in cli("extract", "wood", "-o", "out.csv").err
+    assert_array_equal(read_features("out.csv").features, EXPECTED)
+
+
 def copies(count):
     os.mkdir("many")
     for index in range(count):
@@ -303,7 +312,7 @@ def test_mistakes_change_nothing(cli, files, tmp_path, arguments, message):
 
 
 def test_a_busy_or_damaged_journal_is_named(cli, tmp_path):
-    with open_journal("out.csv", b""):
+    with open_journal("out.csv", ""):
         assert "another run" in cli("extract", "wood", "-o", "out.csv").err
     (tmp_path / ".out.csv.resume").write_bytes(b"damage" * 100)
     assert "delete it" in cli("extract", "wood", "-o", "out.csv").err

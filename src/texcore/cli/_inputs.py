@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import texcore
 from texcore.collection._run import Item
-from texcore.datasets import MANIFEST_SUFFIXES, read_manifest
-from texcore.io import image_files, walk_images
+from texcore.io import IMAGE_SUFFIXES, image_files, walk_images
 from texcore.report.escape import printable
 
 _UNREAD = (".gif", ".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dcm", ".dng", ".cr2", ".nef", ".czi")
@@ -88,14 +88,20 @@ def _listed(given: Path) -> Iterator[tuple[Item, str]]:
             relative = path[start:]
             label, inside_folder, _ = relative.partition(os.sep)
             yield Item(path, label if inside_folder else ""), relative
-    elif given.suffix.lower() in MANIFEST_SUFFIXES:
+    elif _is_manifest(given):
         yield from _manifest_items(given)
     else:
         yield Item(str(given)), given.name
 
 
+def _is_manifest(path: Path) -> bool:
+    """Images are told first, which spares most commands the import of `datasets`."""
+    suffix = path.suffix.lower()
+    return suffix not in IMAGE_SUFFIXES and suffix in texcore.datasets.MANIFEST_SUFFIXES
+
+
 def _manifest_items(path: Path) -> Iterator[tuple[Item, str]]:
-    manifest = read_manifest(path, check_files=False)
+    manifest = texcore.datasets.read_manifest(path, check_files=False)
     blank = [""] * len(manifest.paths)
     masks, regions = (manifest.columns.get(heading, blank) for heading in ("mask", "regions"))
     for image, label, *cells in zip(manifest.paths, manifest.labels or blank, masks, regions, strict=True):

@@ -12,7 +12,7 @@ from texcore._core.threads import get_num_threads
 from texcore.io._archive import release
 
 # Reading a small file is mostly Python, which threads cannot share. This many repay starting processes.
-FILES_WORTH_PROCESSES = 10_000
+FILES_WORTH_PROCESSES = 5000
 _SECONDS_TO_CONNECT = 10
 
 

@@ -68,20 +68,21 @@ def extract_to_file(
     describe, keys = Combined(descriptors), {"path"}
 
     def noted(item: Item) -> Item:
-        if item.label or item.regions:
-            keys.update(["label"] * bool(item.label) + ["region"] * bool(item.regions))
+        if item.label:
+            keys.add("label")
+        if item.regions:
+            keys.add("region")
         return item
 
-    with open_journal(output, repr((release(), describe.specs)).encode()) as journal:
+    with open_journal(output, f"{release()} {describe.specs}") as journal:
         _remove_drafts(Path(output).resolve())
         total, left = journal.plan(map(noted, items))
         listener.start(total, total - left)
         with workers(left) as executor:
             describe_all(describe, journal.jobs(), left, executor, listener, journal.record)
-        shapes = journal.shapes()
-        if not shapes:
+        if not journal.shapes:
             raise ValueError(f"no image could be described, so {os.fspath(output)} was not written")
-        usual = shapes[0]
+        usual = min(journal.shapes.values(), key=lambda shape: (-shape.n_rows, shape.length))
         outline = Outline(usual.n_rows, describe.names(usual.length), describe.specs)
         try:
             write_features(output, outline, _blocks(journal, usual, keys, values_per_block, listener))
@@ -106,27 +107,27 @@ def _blocks(
     """The rows of the usual length. Files that gave another are reported."""
     paths: list[str] = []
     labels: list[str] = []
-    regions, vectors = bytearray(), bytearray()
+    regions: list[int] = []
+    vectors = bytearray()
 
     def block() -> Block:
-        columns = {"path": paths, "label": labels, "region": np.frombuffer(regions, "<i8").tolist()}
+        columns: dict[str, list[Any]] = {"path": paths, "label": labels, "region": regions}
         features = np.frombuffer(vectors).reshape(-1, usual.length)
         return {key: column for key, column in columns.items() if key in keys}, features
 
-    for path, label, length, channels, some_regions, some_vectors in journal.finished():
-        if length != usual.length:
-            listener.fail(
-                f"{path}: {length_mismatch(length, channels, usual.length, usual.channels, usual.path)}"
-            )
+    for path, label, (_, channels, its_regions, its_vectors) in journal.finished():
+        n_rows = len(its_regions)
+        if len(its_vectors) != 8 * n_rows * usual.length:
+            sizes = len(its_vectors) // (8 * n_rows), channels, usual.length, usual.channels
+            listener.fail(f"{path}: {length_mismatch(*sizes, usual.path)}")
             continue
-        n_rows = len(some_regions) // 8
         paths += [_encodable(path)] * n_rows
         labels += [_encodable(label)] * n_rows
-        regions += some_regions
-        vectors += some_vectors
-        if len(paths) * length >= n_values:
+        regions += its_regions
+        vectors += its_vectors
+        if len(vectors) >= 8 * n_values:
             yield block()
-            paths, labels, regions, vectors = [], [], bytearray(), bytearray()
+            paths, labels, regions, vectors = [], [], [], bytearray()
     if paths:
         yield block()
 
