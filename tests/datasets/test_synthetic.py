@@ -76,6 +76,8 @@ def test_what_cannot_be_made_is_refused():
         copies_of(RAMP, changes=["cast"])
     with pytest.raises(ValueError, match="changes='fog' is not known"):
         copies_of(RAMP, changes=["fog"])
+    with pytest.raises(ValueError, match="changes is empty"):
+        copies_of(RAMP, changes=[])
     with pytest.raises(ValueError, match="image 0: image has non-finite"):
         copies_of(RAMP * np.nan)
     with pytest.raises(ValueError, match="several scales of its own"):

@@ -76,6 +76,8 @@ def altered(
     if changes is None:
         changes = [change for change in SWEEP if survey.colour or change != "cast"]
     names = [changes] if isinstance(changes, str) else list(dict.fromkeys(changes))
+    if not names:
+        raise ValueError(f"changes is empty; give some of {', '.join(SWEEP)}")
     if "cast" in names and not survey.colour:
         raise ValueError(f"{data.name} is grey, so it cannot take a colour cast; leave 'cast' out of changes")
     variants = [(UNCHANGED, 0.0)]
