@@ -16,7 +16,7 @@ def band_energies(image):
 
 
 def main(data, *methods):
-    for method in methods or ("lbp", "car", "blobs", "gabor", "own"):
+    for method in methods or ("lbp", "car", "blobs", "gabor", "glcm", "dtcwt", "own"):
         pair = [
             Descriptor(band_energies if method == "own" else method, scale_search=on) for on in (False, True)
         ]

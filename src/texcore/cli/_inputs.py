@@ -76,7 +76,9 @@ def mention_unread(folder: Path) -> None:
 
 def manifest_files(manifest: Path, cells: Iterable[str]) -> list[str | None]:
     """The files that cells of a manifest name, and None for the blank ones."""
-    return [str(manifest.parent / cell.replace("\\", "/")) if cell else None for cell in cells]
+    from texcore.datasets._manifest import listed_file
+
+    return [str(listed_file(manifest, cell)) if cell else None for cell in cells]
 
 
 def _listed(given: Path) -> Iterator[tuple[Item, str]]:

@@ -1,5 +1,6 @@
 """Refusing, before any work is done, an output that cannot be written or would destroy something."""
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -10,6 +11,8 @@ def check_output(
     """An output may replace an empty file or an earlier result of its `kind`, unless that is an input."""
     if not output.resolve().parent.is_dir() or (output.exists() and not output.is_file()):
         raise ValueError(f"cannot write {output}: give a file name in a folder that exists")
+    if not os.access(output.resolve().parent, os.W_OK):
+        raise ValueError(f"cannot write {output}: its folder is read-only; choose another")
     if not output.exists():
         return
     for given in inputs:

@@ -81,8 +81,6 @@ def _references(dataset: str, where: list[str]) -> "Dataset":
     if Path(dataset).is_dir():
         mention_unread(Path(dataset))
     data, conditions = datasets.load(dataset), _conditions("--where", where) if where else {}
-    if "regions" in data.conditions:
-        raise ValueError(f"{dataset} has a regions column, but a reference has one label; give masks")
     notes = list(data.notes)
     splits = [str(split) for split in data.values("split")] if "split" in data.conditions else []
     training = [split for split in splits if split.lower() in ("train", "training")]
