@@ -125,7 +125,7 @@ def _narrow_integers(pixels: Array) -> tuple[Array, int]:
     if pixels.dtype.kind == "b":
         return pixels.astype(np.uint8), 0
     low, high = pixels.min(), pixels.max()
-    if low >= 0 and high < 2**16:  # zero stays black, which hue depends on
+    if low >= 0 and high < 2**16:  # unshifted, so that byte order and width change no bit
         return pixels.astype(np.uint8 if high < 2**8 else np.uint16), 0
     span = int(high) - int(low)
     # Unsigned subtraction wraps to the right answer where the signed one would overflow.
