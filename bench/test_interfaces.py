@@ -74,9 +74,9 @@ def test_start(note, picture, tmp_path):
     ("name", "side", "count"),
     [
         ("lbp", 64, 2000),
-        ("lbp", 200, 1000),
+        ("lbp", 200, 3000),
         ("glcm", 200, 1000),
-        ("car", 200, 100),
+        ("car", 200, 300),
         ("scale_ladder", 64, 200),
         ("scale_ladder", 200, 50),
     ],

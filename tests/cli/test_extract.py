@@ -262,7 +262,7 @@ def test_a_full_disk_keeps_the_old_output_and_the_finished_work(cli, reads, tmp_
 
 
 def test_many_files_go_to_processes(cli, reads, monkeypatch):
-    monkeypatch.setattr(_workers, "FILES_WORTH_PROCESSES", 6)
+    monkeypatch.setattr(_workers, "WORTH_PROCESSES", 12)
     assert cli("extract", "wood", "-o", "out.npz", "--threads", 2).status == 0
     assert not reads
     assert_array_equal(read_features("out.npz").features, EXPECTED)

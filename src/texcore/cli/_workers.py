@@ -11,15 +11,17 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from texcore._core.threads import get_num_threads
 from texcore.io._archive import release
 
-# Reading a small file is mostly Python, which threads cannot share. This many repay starting processes.
-FILES_WORTH_PROCESSES = 5000
+# A small file's time is largely Python's, which threads cannot share; the more cores, the more they wait.
+# From this many files times cores, processes repay their start.
+WORTH_PROCESSES = 10_000
 _SECONDS_TO_CONNECT = 10
 
 
 def workers(scheduler: str | None, n_files: int) -> AbstractContextManager[Executor | None]:
     if scheduler is not None and n_files:
         return _cluster(scheduler)
-    return _processes() if n_files >= FILES_WORTH_PROCESSES and get_num_threads() > 1 else nullcontext()
+    cores = get_num_threads()
+    return _processes() if cores > 1 and n_files * cores >= WORTH_PROCESSES else nullcontext()
 
 
 @contextmanager
