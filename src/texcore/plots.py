@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from texcore._core.arrays import Array
+from texcore._core.escape import printable
 
 __all__ = ["Panel", "curves", "heatmap"]
 
@@ -134,5 +135,5 @@ def _ticks(values: Sequence[object], most: int) -> tuple[range, list[str]]:
 
 
 def _short(text: object, most: int = _LONGEST_NAME) -> str:
-    line = "".join(char if char.isprintable() else "?" for char in str(text))
+    line = printable(text)
     return line if len(line) <= most else f"{line[: most - 1]}…"

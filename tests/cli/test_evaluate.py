@@ -102,7 +102,7 @@ def test_every_protocol_writes_every_output_and_names_stay_text(cli, manifest, t
         base64.b64decode(address.partition(",")[2]) for address in page.addresses if "svg+xml" in address[:20]
     ]
     drawn_text = {text for drawing in drawings for text in ElementTree.fromstring(drawing).itertext()}
-    assert {"=1+1", "[red]$\\x$ ?[2J 木"} <= drawn_text
+    assert {"=1+1", "[red]$\\x$ \\x1b[2J 木"} <= drawn_text
 
 
 def test_results_show_in_a_notebook(manifest):

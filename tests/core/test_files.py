@@ -18,3 +18,8 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):
 def test_impossible_targets(tmp_path, name, message):
     with pytest.raises(ValueError, match=message), atomic_write(tmp_path / name):
         pass
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError, match=r"No space.*result'$"), atomic_write(tmp_path / "result"):
+        raise OSError(28, "No space left on device")

@@ -81,18 +81,18 @@ def as_pixels(image: ArrayLike) -> Array:
 
 def as_mask(mask: ArrayLike | None, image: ArrayLike, shape: tuple[int, ...]) -> Array | None:
     """`mask=` and a masked array's own mask as one boolean array, or None where all pixels count."""
-    inside: Array | None = None
+    inside = None
     if mask is not None:
         given = np.asarray(np.ma.filled(mask, 0))
         if given.dtype.kind not in "uifb":
             raise TypeError(f"mask has dtype {given.dtype}; it must be a boolean array")
         if given.shape != shape:
             raise ValueError(f"mask has shape {given.shape}; it must have the image's shape {shape}")
-        inside = given != 0
+        inside = given.astype(bool)
         if given.dtype.kind != "b" and (given[inside] != given.max()).any():
             raise ValueError("mask holds values besides 0 and one other; pass booleans, as in labels == 1")
     if isinstance(image, np.ma.MaskedArray):
-        visible = ~np.ma.getmaskarray(image).reshape(*shape, -1).any(axis=2)
+        visible = np.asarray(~np.ma.getmaskarray(image).reshape(*shape, -1).any(axis=2))
         inside = visible if inside is None else inside & visible
     if inside is None or inside.all():
         return None

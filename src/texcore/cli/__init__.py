@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from texcore.report.escape import printable
+from texcore._core.escape import printable
 
 COMMANDS = ("list", "extract", "evaluate", "fit", "predict", "map")
 

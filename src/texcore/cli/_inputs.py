@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import texcore
+from texcore._core.escape import printable
 from texcore.collection._run import Item
 from texcore.io import IMAGE_SUFFIXES, image_files, walk_images
-from texcore.report.escape import printable
 
 _UNREAD = (".gif", ".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dcm", ".dng", ".cr2", ".nef", ".czi")
 

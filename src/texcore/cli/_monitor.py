@@ -5,7 +5,7 @@ import time
 from types import TracebackType
 from typing import Self
 
-from texcore.report.escape import printable
+from texcore._core.escape import printable
 
 # Apart from 1, where nothing was done, and from 2, a wrong command line.
 SOME_FAILED = 3

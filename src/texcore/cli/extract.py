@@ -33,6 +33,7 @@ def command(
     A bad file is named and left out, and the exit status is then 3.
     """
     from texcore import set_num_threads
+    from texcore._core.escape import printable
     from texcore.cli._inputs import gather
     from texcore.cli._monitor import SOME_FAILED, Monitor
     from texcore.cli._outputs import check_output
@@ -41,7 +42,6 @@ def command(
     from texcore.collection._tables import is_table
     from texcore.descriptor import Descriptor
     from texcore.recognizer import Recognizer
-    from texcore.report.escape import printable
 
     if threads:
         set_num_threads(threads)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from texcore._core.escape import printable
 from texcore.cli._interrupt import interruptible
 from texcore.cli._options import Scheduler, Threads
 from texcore.cli.evaluate import _conditions
-from texcore.report.escape import printable
 
 if TYPE_CHECKING:
     from texcore.datasets import Dataset

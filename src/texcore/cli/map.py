@@ -45,11 +45,11 @@ def command(
     """Map an image's texture: write the values as a TIFF, and a picture to look at."""
     from texcore import maps
     from texcore._core import options
+    from texcore._core.escape import printable
     from texcore._core.files import atomic_write
     from texcore.catalogue import CATALOGUE
     from texcore.cli._outputs import check_output
     from texcore.io import read_image
-    from texcore.report.escape import printable
     from texcore.report.map_files import is_map, write_picture, write_tiff
     from texcore.spec import parse_spec
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from texcore._core import options
 from texcore._core.arrays import Doubles
+from texcore._core.escape import printable
 from texcore.datasets import Dataset
 from texcore.datasets._values import Value
 from texcore.evaluation._classify import Outcome
 from texcore.evaluation._design import Design
 from texcore.evaluation._measures import interval
-from texcore.evaluation._table import Table, figure, shown
+from texcore.evaluation._table import Table, figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,7 +87,7 @@ class Result(ABC):
 
     def __repr__(self) -> str:
         tables = (str(table) for table in self.tables() if not table.detail)
-        return "\n\n".join((shown(self.heading), *tables, "\n".join(map(shown, self.notes)))).rstrip()
+        return "\n\n".join((printable(self.heading), *tables, "\n".join(map(printable, self.notes)))).rstrip()
 
     def _repr_html_(self) -> str:
         parts = [f"<p><b>{escape(self.heading)}</b></p>"]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from texcore._core.escape import printable
+
 
 @dataclass(frozen=True)
 class Table:
@@ -20,14 +22,14 @@ class Table:
     detail: bool = False
 
     def __str__(self) -> str:
-        lines = [[shown(cell) for cell in row] for row in (self.columns, *self.rows)]
+        lines = [[printable(cell) for cell in row] for row in (self.columns, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         sides = "<" * self.n_labels + ">" * len(widths)
         body = (
             "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=False))
             for line in lines
         )
-        return "\n".join(filter(None, (shown(self.title), *body, shown(self.caption))))
+        return "\n".join(filter(None, (printable(self.title), *body, printable(self.caption))))
 
     def _repr_html_(self) -> str:
         def line(tag: str, cells: Sequence[str]) -> str:
@@ -45,10 +47,6 @@ class Table:
             f"<table><thead>{line('th', self.columns)}</thead><tbody>{body}</tbody></table></div>"
             f"<p><small>{escape(self.caption)}</small></p></div>"
         )
-
-
-def shown(text: str) -> str:
-    return text if text.isprintable() else repr(text)
 
 
 def figure(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from texcore.report.escape import csv_cell
+from texcore._core.escape import csv_cell
 
 # A spreadsheet set to another separator splits at semicolons and tabs too.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')

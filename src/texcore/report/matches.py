@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
+from texcore._core.escape import printable
 from texcore._core.files import atomic_write
 from texcore.report._csv import quoted
-from texcore.report.escape import printable
 
 # Every record has the same keys. None stands for a margin or a zoom that does not exist.
 Record: TypeAlias = dict[str, Any]

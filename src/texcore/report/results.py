@@ -10,11 +10,11 @@ from rich import box
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table as RichTable
 
+from texcore._core.escape import printable
 from texcore.evaluation import Result, ScaleResult, Table
 from texcore.evaluation._features import Progress as Listener
 from texcore.report._csv import quoted
 from texcore.report.console import console
-from texcore.report.escape import printable
 
 
 def print_result(result: Result, *, details: bool = False) -> None:
