@@ -12,14 +12,13 @@ from libc.string cimport memcpy
 
 from band_sums cimport add_lanes, add_moments
 from common cimport float_out, mirror
-from gabor_row cimport LINES_AT_ONCE, Terms, respond
+
+include "gabor_row.pxi"
 
 cdef enum:
     TILE_ROWS = 64
     MOST_TILE_COLUMNS = 128
     TILES_BETWEEN_SIGNALS = 64
-
-LINE_BLOCK = LINES_AT_ONCE
 
 cdef enum Task:
     RESPONSES
@@ -150,6 +149,7 @@ cdef void sweep_tile(
     cdef Py_ssize_t first = tile % sweep.tiles_across * sweep.tile_columns
     cdef Py_ssize_t count = min(sweep.tile_columns, sweep.n_columns - first), size = round_up(count, 8)
     cdef Py_ssize_t left = sweep.left + first * stride - radius, top = sweep.top + first_row * stride - radius
+    cdef Py_ssize_t used = stride * sweep.pitch - sweep.tile_columns + size
     cdef Py_ssize_t band_floats = 2 * size * sweep.scales[0].n_orientations
     cdef Py_ssize_t* rows = indices
     cdef Py_ssize_t* columns = rows + depth
@@ -177,7 +177,7 @@ cdef void sweep_tile(
             for plane in range(sweep.n_planes):
                 respond(
                     &sweep.scales[scale], scratch + plane * depth * span, rows + radius, columns + radius,
-                    lines, span, size, parts, bands + (scale * sweep.n_planes + plane) * band_floats,
+                    lines, span, used, size, parts, bands + (scale * sweep.n_planes + plane) * band_floats,
                 )
         use_row(sweep, first_row + y, first, count, size, bands, parts, sums)
 

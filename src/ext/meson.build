@@ -24,7 +24,8 @@ else
     c_args += '--param=vect-max-version-for-alias-checks=50'
   endif
   avx2_args = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
-  avx2_args += cc.get_supported_arguments('-mtune=haswell')
+  # Under other tunings gcc loads a vector again for each use, which slows AMD processors too.
+  avx2_args += cc.get_supported_arguments('-mtune=skylake')
 endif
 
 levels = {'baseline': []}

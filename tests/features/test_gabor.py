@@ -31,11 +31,19 @@ def test_agrees_with_the_definition(describe, shape, settings, length):
     assert_allclose(describe(image, **settings), expected, rtol=0.01)
 
 
+@family
 @pytest.mark.parametrize("name", PHOTOGRAPHS)
 @pytest.mark.parametrize("shape", [(16, 19), (64, 64), (200, 200), (331, 275), (33, 700)])
-def test_coarse_grids_move_no_feature_by_one_percent(name, shape):
+def test_coarse_grids_move_no_feature_by_one_percent(describe, name, shape):
     image = texture(shape, name)
-    assert_allclose(gabor(image), gabor(image, subsample=False), rtol=0.01)
+    assert_allclose(describe(image), describe(image, subsample=False), rtol=0.01)
+
+
+@family
+@pytest.mark.parametrize("sigma", [1, 3, 8])
+def test_shortened_filters_hold_on_a_blurred_picture(describe, sigma):
+    image = texcore.transforms.gaussian_blur(texture((140, 130), "brick"), sigma)
+    assert_allclose(describe(image), describe(image, subsample=False), rtol=0.01)
 
 
 def test_coarse_grids_hold_on_real_textures(real_data):
@@ -137,5 +145,5 @@ def test_the_best_slide_gives_the_zoom(zoom):
 
 def test_the_energy_gain_is_that_of_gabor():
     image = texture((80, 80))
-    octaves = slide_gabor(image, gain="energy").reshape(9, 2)[:8:2]
-    assert_allclose(octaves, gabor(image).reshape(4, 6, 2).sum(axis=1), rtol=1e-5)
+    octaves = slide_gabor(image, gain="energy", subsample=False).reshape(9, 2)[:8:2]
+    assert_allclose(octaves, gabor(image, subsample=False).reshape(4, 6, 2).sum(axis=1), rtol=1e-5)

@@ -13,13 +13,12 @@ from texcore._core.arrays import Array, Doubles, ValueRange
 from texcore._core.gate import admit
 from texcore._core.picture import Picture
 from texcore.features._wavelets import band_names
-from texcore.transforms._gabor import grid_for, magnitude_means, prepared, product_means
+from texcore.transforms._gabor import prepared
 from texcore.transforms._gabor_bank import FREQUENCIES, Scale, checked_bank
-from texcore.transforms._subbands import mean_and_deviation
+from texcore.transforms._gabor_means import PRODUCTS, grids_for, magnitude_statistics, product_means
+from texcore.transforms._subbands import contrast
 
 SMALLEST_SIDE = 16
-# How much coarser a grid may be for mean squares, and for sums over orientation.
-STEADY = 1.5
 
 
 def gabor(
@@ -49,7 +48,7 @@ def gabor(
     """
     bank = checked_bank(scales, orientations, frequencies)
     picture = admit_region(image, mask, options.flag("grey", grey), "gabor")
-    return band_statistics(picture, bank, value_range, subsample, 1).ravel()
+    return band_statistics(picture, bank, value_range, subsample, summed=False).ravel()
 
 
 def gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
@@ -69,15 +68,24 @@ def admit_region(image: ArrayLike, mask: ArrayLike | None, grey: bool, what: str
 
 
 def band_statistics(
-    picture: Picture, bank: tuple[Scale, ...], value_range: ValueRange | None, subsample: bool, leeway: float
+    picture: Picture,
+    bank: tuple[Scale, ...],
+    value_range: ValueRange | None,
+    subsample: bool,
+    *,
+    summed: bool,
 ) -> Doubles:
-    """The `(C, scales, orientations, 2)` means and deviations of the magnitudes."""
-    subsample = options.flag("subsample", subsample)
-    planes = prepared(picture, value_range)
-    means = np.empty((len(planes), len(bank), bank[0].orientations, 2))
-    for index, scale in enumerate(bank):
-        means[:, index] = magnitude_means(planes, scale, grid_for(scale, picture, subsample, leeway))
-    return mean_and_deviation(means)
+    """The `(C, scales, orientations, 2)` means and deviations of the magnitudes.
+
+    `summed` says that they will be added over orientation, which steadies them.
+    """
+    contrasts = _contrasts(picture, value_range)
+    statistics = magnitude_statistics(picture, bank, options.flag("subsample", subsample), summed)
+    return statistics * contrasts[:, None, None, None]
+
+
+def _contrasts(picture: Picture, value_range: ValueRange | None) -> Doubles:
+    return np.array([contrast(picture, index, value_range) for index in range(len(picture.planes))])
 
 
 def opponent_gabor(
@@ -109,21 +117,21 @@ def opponent_gabor(
     options.choice("variant", variant, ("mean", "paper"))
     subsample = options.flag("subsample", subsample)
     picture = admit_region(image, mask, False, "opponent_gabor")
-    planes = prepared(picture, value_range)
+    contrasts, planes = _contrasts(picture, value_range), prepared(picture, None)
     n_planes, count = len(planes), bank[0].orientations
 
     # Neighbouring scales are compared on the coarser one's grid, where both norms are taken too.
-    grids = [grid_for(scale, picture, subsample) for scale in bank]
+    grids = grids_for(bank, picture, subsample, PRODUCTS)
     products = np.zeros((len(bank), 2 * n_planes, 2 * n_planes, count))
     for index in range(1, len(bank)):
         products[index] = product_means(planes, (bank[index], bank[index - 1]), grids[index])
-    if len(bank) > 1 and grids[1].stride == grids[0].stride:
+    if len(bank) > 1 and grids[1].stride <= 2 * grids[0].stride:
         products[0, :n_planes, :n_planes] = products[1, n_planes:, n_planes:]
     else:
         products[0, :n_planes, :n_planes] = product_means(planes, bank[:1], grids[0])
 
     own = np.arange(n_planes)
-    unichrome = np.sqrt(products[:, own, own]).swapaxes(0, 1)
+    unichrome = np.sqrt(products[:, own, own]).swapaxes(0, 1) * contrasts[:, None, None]
     if variant == "paper":
         unichrome *= np.sqrt(planes[0].size if picture.mask is None else np.count_nonzero(picture.mask))
     level, first, second = _opponent_places(n_planes, len(bank))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore.distances import Distance, State, named
-from texcore.features._gabor import STEADY, admit_region, band_statistics
+from texcore.features._gabor import admit_region, band_statistics
 from texcore.transforms._gabor_bank import FREQUENCIES, checked_orientations, design
 
 MAX_SCALES = 6
@@ -47,7 +47,7 @@ def slide_gabor(
     equal_energy = options.choice("gain", gain, ("unit", "energy")) == "energy"
     bank = design(FREQUENCIES[1], 2, math.sqrt(2), count, checked_orientations(orientations), equal_energy)
     picture = admit_region(image, mask, True, "slide_gabor")
-    profile: Doubles = band_statistics(picture, bank, value_range, subsample, STEADY)[0].sum(axis=1)
+    profile: Doubles = band_statistics(picture, bank, value_range, subsample, summed=True)[0].sum(axis=1)
     return profile.ravel()
 
 

@@ -85,8 +85,8 @@ def design(
     )
     if bank[-1].radius > MAX_RADIUS:
         raise ValueError(
-            f"the coarsest Gabor filter would reach {bank[-1].radius} pixels, past the limit {MAX_RADIUS}; "
-            "use fewer scales or orientations or higher frequencies, and shrink the image instead"
+            f"the coarsest Gabor filter would reach {bank[-1].radius} pixels, over the limit of "
+            f"{MAX_RADIUS}; use fewer scales or orientations or higher frequencies, and shrink the image"
         )
     return bank
 
@@ -126,7 +126,7 @@ def separated(scale: Scale, tolerance: float) -> kernel.Filters:
             right, left = rows[:, radius:], rows[:, radius::-1]
             along += list(np.stack([right + left, right - left], axis=2) / 2)
             ends[parity, index + 1] = len(down)
-        spare = -len(down) % kernel.LINE_BLOCK
+        spare = len(down) % 2  # the kernel takes lines in pairs
         down += [np.zeros(radius + 1)] * spare
         along += [np.zeros((radius + 1, 2))] * spare
     down_taps, along_taps = np.array(down, np.float32), np.array(along, np.float32)

@@ -11,15 +11,22 @@ from texcore._core.picture import Picture
 _MOST_CONTRAST = 1e15
 
 
+def contrast(picture: Picture, index: int, value_range: ValueRange | None) -> float:
+    """A plane's deviation in units of the width of `value_range`, or 1 without one."""
+    if value_range is None:
+        return 1.0
+    low, high = picture.stored_range(value_range)
+    share = picture.moments(index)[1] / (high - low)
+    if share > _MOST_CONTRAST:
+        raise ValueError(f"image varies far more than value_range={value_range}; rescale one of them")
+    return share
+
+
 def centred(picture: Picture, index: int = 0, value_range: ValueRange | None = None) -> Floats:
     """A plane without its mean, in units of its deviation or else of the width of `value_range`."""
     plane = picture.standardised(index)
     if value_range is not None:
-        low, high = picture.stored_range(value_range)
-        contrast = picture.moments(index)[1] / (high - low)
-        if contrast > _MOST_CONTRAST:
-            raise ValueError(f"image varies far more than value_range={value_range}; rescale one of them")
-        plane *= contrast
+        plane *= contrast(picture, index, value_range)
     return plane
 
 

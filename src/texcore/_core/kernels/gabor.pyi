@@ -2,8 +2,6 @@ from typing import Protocol
 
 from texcore._core.arrays import Array, Doubles, Floats
 
-LINE_BLOCK: int
-
 class _Grid(Protocol):
     @property
     def stride(self) -> int: ...

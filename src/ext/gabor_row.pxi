@@ -1,31 +1,18 @@
-"""One row of the responses to the Gabor filters of one scale.
-
-Each filter is a short sum of separable terms. For one row of the grid, a pass down the columns gives a few
-real lines, each even or odd in y; a pass along each line then gives its even and odd parts in x. The four
-parity classes add up to orientation k, and with two signs changed to its mirror image K - k.
-
-The loops over taps stop at an address, not a count: gcc vectorises a counted one across the taps, with gathers,
-and runs five times slower.
-"""
+# One row of the responses to the Gabor filters of one scale.
+#
+# Each filter is a short sum of separable terms. For one row of the grid, a pass down the columns gives a few
+# real lines, each even or odd in y; a pass along each line then gives its even and odd parts in x. The four
+# parity classes add up to orientation k, and with two signs changed to its mirror image K - k.
+#
+# The loops over taps stop at an address, not a count: gcc vectorises a counted one across the taps, with gathers,
+# and runs five times slower.
 
 from common cimport float_out
-
-cdef extern from *:
-    """
-    #ifdef _MSC_VER
-    #define texcore_not_inlined __declspec(noinline) void
-    #else
-    #define texcore_not_inlined __attribute__((noinline)) void
-    #endif
-    """
-    ctypedef void not_inlined "texcore_not_inlined"
-
-cdef enum:
-    LINES_AT_ONCE = 4
+from inlining cimport not_inlined
 
 cdef struct Terms:
     Py_ssize_t radius, n_even, n_lines, n_orientations
-    const float* down  # [line][distance]; the even lines come first
+    const float* down  # [line][distance]; the even lines come first, and each kind comes in pairs
     const float* along  # [line][distance][even, odd]
     const int* ends  # [even, odd][orientation + 1]: where each orientation's lines end
 
@@ -43,10 +30,10 @@ ctypedef fused block:
 
 
 cdef inline void down_block(
-    const float* ring, const Py_ssize_t* rows, const float* taps, Py_ssize_t n_taps, float sign,
+    bint four, const float* ring, const Py_ssize_t* rows, const float* taps, Py_ssize_t n_taps, float sign,
     float_out lines, Py_ssize_t span,
 ) noexcept nogil:
-    """Sixteen columns of four lines. The sums are spelt out so that they stay in registers."""
+    """Sixteen columns of two or four lines. The sums are spelt out so that they stay in registers."""
     cdef float[16] first, second, third, fourth
     cdef float folded
     cdef const float* before
@@ -61,8 +48,9 @@ cdef inline void down_block(
             folded = before[x] + sign * after[x]
             first[x] += taps[k] * folded
             second[x] += taps[n_taps + k] * folded
-            third[x] += taps[2 * n_taps + k] * folded
-            fourth[x] += taps[3 * n_taps + k] * folded
+            if four:
+                third[x] += taps[2 * n_taps + k] * folded
+                fourth[x] += taps[3 * n_taps + k] * folded
         if after == last:
             break
         k += 1
@@ -70,23 +58,32 @@ cdef inline void down_block(
         lines[x] = first[x]
     for x in range(16):
         lines[span + x] = second[x]
-    for x in range(16):
-        lines[2 * span + x] = third[x]
-    for x in range(16):
-        lines[3 * span + x] = fourth[x]
+    if four:
+        for x in range(16):
+            lines[2 * span + x] = third[x]
+        for x in range(16):
+            lines[3 * span + x] = fourth[x]
 
 
-cdef inline not_inlined filter_down(
-    const Terms* terms, const float* ring, const Py_ssize_t* rows, float* lines, Py_ssize_t span
+cdef not_inlined filter_down(
+    const Terms* terms, const float* ring, const Py_ssize_t* rows, float* lines, Py_ssize_t span,
+    Py_ssize_t used,
 ) noexcept nogil:
-    cdef Py_ssize_t n_taps = terms.radius + 1, x, four, line
-    for x in range(0, span, 16):
-        for four in range(terms.n_lines // LINES_AT_ONCE):
-            line = four * LINES_AT_ONCE
-            down_block(
-                ring + x, rows, terms.down + line * n_taps, n_taps, 1 if line < terms.n_even else -1,
-                lines + line * span + x, span,
-            )
+    cdef Py_ssize_t n_taps = terms.radius + 1, x, line, stop
+    cdef const float* taps
+    cdef float sign
+    for x in range(0, used, 16):
+        line = 0
+        while line < terms.n_lines:
+            sign = 1 if line < terms.n_even else -1
+            stop = terms.n_even if line < terms.n_even else terms.n_lines
+            taps = terms.down + line * n_taps
+            if line + 4 <= stop:
+                down_block(True, ring + x, rows, taps, n_taps, sign, lines + line * span + x, span)
+                line += 4
+            else:
+                down_block(False, ring + x, rows, taps, n_taps, sign, lines + line * span + x, span)
+                line += 2
 
 
 cdef inline void along_block(
@@ -120,7 +117,7 @@ cdef inline void along_block(
     even_out[0], odd_out[0] = even, odd
 
 
-cdef inline not_inlined filter_along(
+cdef not_inlined filter_along(
     const Terms* terms, const int* ends, const float* lines, Py_ssize_t span, const Py_ssize_t* columns,
     Py_ssize_t size, float* even, float* odd,
 ) noexcept nogil:
@@ -141,14 +138,14 @@ cdef inline not_inlined filter_along(
 
 cdef inline void respond(
     const Terms* terms, const float* ring, const Py_ssize_t* rows, const Py_ssize_t* columns,
-    float* lines, Py_ssize_t span, Py_ssize_t size, float* parts, float* out,
+    float* lines, Py_ssize_t span, Py_ssize_t used, Py_ssize_t size, float* parts, float* out,
 ) noexcept nogil:
     """One grid row of every orientation, as `out[orientation][real, imaginary][size]`."""
     cdef Py_ssize_t count = terms.n_orientations, k, x
     cdef const int* odd_ends = terms.ends + count // 2 + 2
     cdef float* own
     cdef float* mirrored
-    filter_down(terms, ring, rows, lines, span)
+    filter_down(terms, ring, rows, lines, span, used)
     for k in range(count // 2 + 1):
         own, mirrored = out + 2 * k * size, out + 2 * (count - k) * size
         filter_along(terms, terms.ends + k, lines, span, columns, size, own, own + size)
