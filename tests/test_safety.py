@@ -165,6 +165,7 @@ class Usage(ctypes.Structure):
 def held_memory(usage):
     """Bytes from malloc, which NumPy and the kernels use, and the number of Python's own blocks."""
     gc.collect()
+    sys._clear_type_cache()  # it holds on to attribute names
     counts = usage().counts
     return np.array([counts[4] + counts[7], sys.getallocatedblocks()])  # mapped and heap bytes
 

@@ -1,425 +1,108 @@
-"""The sums behind one rung of `scale_ladder`.
+"""The rungs of `scale_ladder`, and the sums behind each one's statistics.
 
-Planes are walked as flat arrays, so that narrow rungs fill the vector lanes too; `keep` is 0 on the border
-and outside the mask. A chunk of pixels is turned into a few dozen bounded channels that stay in cache, and
-rounded to 16 bits; the products of all channel pairs are then summed exactly. Each fixed band of pixels
-writes its own row of sums.
+A rung is resampled from the image, or from the rung an octave finer, whose place it then takes. Each fixed
+band of its pixels writes a row of sums, and the rows are added in order.
+
+Every prange is in `ladder_sums` itself: in a nogil function, Cython would take the GIL before each one.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange
-from libc.math cimport fabsf, sqrtf
-from libc.stdint cimport int16_t, int32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from common cimport band_start, float_out, mirror
+from common cimport band_start
+from ladder_layout cimport ENERGIES, ENVELOPE_PAIRS, FIRST_ENVELOPE, FIRST_LAG, POOLINGS, SHAPE_PAIRS
+
+include "ladder_bands.pxi"
 
 cdef enum:
-    LANES = 16
-    UNIT = 1024  # a channel's 1 in fixed point
-    LIMIT = 2816  # its largest size, so that a chunk's products fit 32 bits
-    CHUNK = 256
-    BAND = 16 * CHUNK
-    BORDER = 4  # the reach of the widest difference
-    SHAPES = 26  # channels, of which the first is the weight
-    ENVELOPES = 12
-    FIELDS = 8
-    BLOCK = 4  # products summed together, to share loads
-    POOLINGS = 3
-    ENERGIES = 5
-    SHAPE_PAIRS = SHAPES * (SHAPES + 1) // 2
-    ENVELOPE_PAIRS = ENVELOPES * (ENVELOPES + 1) // 2
+    OCTAVE = 4
+    TAPS = 8
+    LAG_REACH = 8
+    PIXELS_BETWEEN_SIGNALS = 1 << 22
 
 BAND_PIXELS = BAND
-FIXED_POINT_UNIT = UNIT
+SUMS_BEFORE_LAGS = FIRST_LAG
 
-cdef struct Jet:
-    float dx, dy, laplace, plus, cross, energy
-
-
-cdef inline Jet jet_at(const float* p, Py_ssize_t across, Py_ssize_t down) noexcept nogil:
-    """Gradient, Laplacian and the two saddles, from nearly isotropic 3x3 differences."""
-    cdef float east = p[across], west = p[-across], south = p[down], north = p[-down]
-    cdef float se = p[down + across], sw = p[down - across], ne = p[across - down], nw = p[-across - down]
-    cdef Jet jet
-    jet.dx = (<float>4 * (east - west) + ((se - nw) + (ne - sw))) * <float>(1.0 / 12)
-    jet.dy = (<float>4 * (south - north) + ((se - nw) - (ne - sw))) * <float>(1.0 / 12)
-    jet.laplace = (
-        <float>0.4 * ((east + west) + (south + north)) + <float>0.1 * ((se + nw) + (ne + sw))
-    ) - <float>2 * p[0]
-    jet.plus = <float>0.6 * ((east + west) - (south + north))
-    jet.cross = <float>0.35 * ((se + nw) - (ne + sw))
-    jet.energy = (
-        (jet.dx * jet.dx + jet.dy * jet.dy) + (jet.plus * jet.plus + jet.cross * jet.cross)
-    ) + jet.laplace * jet.laplace
-    return jet
+# The fields, pooled over cells, in a zero frame of 3 rows and 1 column.
+cdef struct Cells:
+    float* fields
+    Py_ssize_t rows, columns, width, stride
 
 
-cdef inline float length(float x, float y) noexcept nogil:
-    return sqrtf(x * x + y * y)
+cdef inline Cells pooled(Cells finer) noexcept nogil:
+    cdef Cells cells
+    cells.fields = finer.fields + FIELDS * finer.stride
+    cells.rows, cells.columns = (finer.rows + 1) // 2, (finer.columns + 1) // 2
+    cells.width = cells.columns + 2
+    cells.stride = (cells.rows + 6) * cells.width
+    return cells
 
 
-cdef inline float clipped(float x) noexcept nogil:
-    x = x if x < <float>1 else <float>1
-    return x if x > <float>-1 else <float>-1
+cdef inline Cells unpooled(float* fields, Py_ssize_t height, Py_ssize_t width) noexcept nogil:
+    return Cells(fields, height - 2 * BORDER, width - 2 * BORDER, 0, 0)
 
 
-cdef inline Py_ssize_t whole_lanes(Py_ssize_t n) noexcept nogil:
-    return (n + LANES - 1) // LANES * LANES
+cdef void cell_row(Rung* rung, float mean_energy, Cells finer, Cells cells, Py_ssize_t y) noexcept nogil:
+    """Row y of the cells, counted from the top of their frame."""
+    cdef float* out = cells.fields + y * cells.width
+    cdef Py_ssize_t k, at
+    for k in range(FIELDS):
+        memset(out + k * cells.stride, 0, cells.width * sizeof(float))
+    y -= 3
+    if not 0 <= y < cells.rows:
+        return
+    if not finer.stride:
+        at = rung.first + 2 * y * rung.width
+        field_row(rung.level[0] + at, rung.keep + at, rung.width, mean_energy, cells.columns, out + 1, cells.stride)
+        return
+    for k in range(FIELDS):
+        at = k * finer.stride + (3 + 2 * y) * finer.width + 1
+        pool_row(finer.fields + at, finer.fields + at + finer.width, cells.columns, out + k * cells.stride + 1)
 
 
-cdef inline void to_fixed_point(
-    const float* values, const float* gains, bint clip, Py_ssize_t n, int16_t* out
+cdef void mix_rows(
+    const float* plane, Py_ssize_t width, const int* rows, const float* taps, float_out out
 ) noexcept nogil:
-    cdef int32_t shifted  # made positive, since conversion cuts towards zero
-    cdef Py_ssize_t x
-    for x in range(n):
-        shifted = <int32_t>(values[x] * gains[x] + <float>(LIMIT + 0.5))
-        out[x] = <int16_t>((min(max(shifted, 0), 2 * LIMIT) if clip else shifted) - LIMIT)
-
-
-cdef inline void add_products(
-    const int16_t* a, const int16_t* b, Py_ssize_t stride, Py_ssize_t n, double* sums
-) noexcept nogil:
-    """Add the dot products of `a` with BLOCK rows that lie `stride` apart from `b` on."""
-    cdef int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0
-    cdef Py_ssize_t x
-    for x in range(whole_lanes(n)):
-        s0 += <int32_t>a[x] * b[x]
-        s1 += <int32_t>a[x] * b[stride + x]
-        s2 += <int32_t>a[x] * b[2 * stride + x]
-        s3 += <int32_t>a[x] * b[3 * stride + x]
-    sums[0] += s0
-    sums[1] += s1
-    sums[2] += s2
-    sums[3] += s3
-
-
-cdef inline void add_pairs(
-    const float* channels, const float* gains, bint clip, int count, Py_ssize_t n, double* table
-) noexcept nogil:
-    """Add the products of channels times `gains` to the upper triangle of a table `count` + BLOCK wide."""
-    cdef int16_t fixed[(SHAPES + BLOCK) * CHUNK]
-    cdef int i, j
-    memset(fixed + count * CHUNK, 0, BLOCK * CHUNK * sizeof(int16_t))
-    for i in range(count):
-        to_fixed_point(channels + i * CHUNK, gains, clip, n, fixed + i * CHUNK)
-        if n < CHUNK:
-            memset(fixed + i * CHUNK + n, 0, (whole_lanes(n) - n) * sizeof(int16_t))
-    for i in range(count):
-        j = i
-        while j < count:
-            if n == CHUNK:  # a constant length unrolls
-                add_products(fixed + i * CHUNK, fixed + j * CHUNK, CHUNK, CHUNK, table + j)
-            else:
-                add_products(fixed + i * CHUNK, fixed + j * CHUNK, CHUNK, n, table + j)
-            j += BLOCK
-        table += count + BLOCK
-
-
-cdef void store_pairs(const double* table, int count, double* sums) noexcept nogil:
-    cdef int i, j
-    for i in range(count):
-        for j in range(i, count):
-            sums[0] = table[i * (count + BLOCK) + j]
-            sums += 1
-
-
-cdef inline void binomial(const float** taps, float_out out, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t x
+    cdef const float* line[TAPS]
+    cdef Py_ssize_t k, x
+    for k in range(TAPS):
+        line[k] = plane + rows[k] * width
     for x in range(width):
         out[x] = (
-            ((taps[0][x] + taps[6][x]) + <float>6 * (taps[1][x] + taps[5][x]))
-            + (<float>15 * (taps[2][x] + taps[4][x]) + <float>20 * taps[3][x])
-        ) * <float>(1.0 / 64)
+            (taps[0] * line[0][x] + taps[1] * line[1][x]) + (taps[2] * line[2][x] + taps[3] * line[3][x])
+        ) + ((taps[4] * line[4][x] + taps[5] * line[5][x]) + (taps[6] * line[6][x] + taps[7] * line[7][x]))
 
 
-cdef void smooth_row(
-    const float* plane, Py_ssize_t height, Py_ssize_t width, Py_ssize_t y, Py_ssize_t gap, float* padded,
-    float* out,
+cdef void mix_strip(
+    const float* plane, Py_ssize_t width, const int* rows, const float* taps, Py_ssize_t top, Py_ssize_t n_rows,
+    float* strip, float_out out,
 ) noexcept nogil:
-    cdef const float* taps[7]
-    cdef float* row = padded + 3 * gap
-    cdef Py_ssize_t k
-    for k in range(7):
-        taps[k] = plane + mirror(y + (k - 3) * gap, height) * width
-    binomial(taps, row, width)
-    for k in range(3 * gap):  # a rung is always wider than this
-        row[-1 - k] = row[k]
-        row[width + k] = row[width - 1 - k]
-    for k in range(7):
-        taps[k] = padded + k * gap
-    binomial(taps, out, width)
+    """Up to 8 mixed rows from `top` on, written as columns of `out`, which is `n_rows` wide."""
+    cdef Py_ssize_t count = min(<Py_ssize_t>8, n_rows - top), x, y
+    for y in range(count):
+        mix_rows(plane, width, rows + (top + y) * TAPS, taps + (top + y) * TAPS, strip + y * width)
+    if count == 8:  # a constant length unrolls
+        for x in range(width):
+            for y in range(8):
+                out[x * n_rows + top + y] = strip[y * width + x]
+    else:
+        for x in range(width):
+            for y in range(count):
+                out[x * n_rows + top + y] = strip[y * width + x]
 
 
-cdef struct Rung:
-    const float* level[4]
-    const float* keep
-    Py_ssize_t width, first, end
-
-
-cdef inline void add_jet_energies(
-    const float* level, Py_ssize_t across, Py_ssize_t down, const float* keep, Py_ssize_t n, float_out out
+cdef Py_ssize_t keep_row(
+    const float* coverage, float least, Py_ssize_t height, Py_ssize_t width, Py_ssize_t y, float_out keep
 ) noexcept nogil:
-    cdef Py_ssize_t x
-    for x in range(n):
-        out[x] += keep[x] * jet_at(level + x, across, down).energy
-
-
-cdef void energy_band(Rung* rung, Py_ssize_t start, double* sums) noexcept nogil:
-    """The pixel count, three jet energies, and the squares of level 0 less levels 3 and 1."""
-    cdef float terms[6][CHUNK]
-    cdef Py_ssize_t end = min(start + BAND, rung.end), n, x, k
-    cdef const float* keep
-    cdef float wide, narrow
-    memset(terms, 0, sizeof(terms))
-    while start < end:
-        n, keep = min(<Py_ssize_t>CHUNK, end - start), rung.keep + start
-        for k in range(3):
-            add_jet_energies(rung.level[k] + start, 1 << k, rung.width << k, keep, n, terms[1 + k])
-        for x in range(n):
-            wide = rung.level[0][start + x] - rung.level[3][start + x]
-            narrow = rung.level[0][start + x] - rung.level[1][start + x]
-            terms[0][x] += keep[x]
-            terms[4][x] += keep[x] * wide * wide
-            terms[5][x] += keep[x] * narrow * narrow
-        start += CHUNK
-    for k in range(6):
-        sums[k] = 0
-    for x in range(CHUNK):
-        for k in range(6):
-            sums[k] += terms[k][x]
-
-
-cdef inline void unit_jets(
-    const float* level, Py_ssize_t across, Py_ssize_t down, float mean_energy, Py_ssize_t n, bint brief,
-    float_out unit, float_out out,
-) noexcept nogil:
-    """Six channels of one level, and its gradient, saddle and doubled gradient angle at nearly unit size.
-
-    `brief` stops after the gradient and two channels.
-    """
-    cdef float floor = <float>0.1 * mean_energy, per_mean = <float>1 / mean_energy
-    cdef float most = (1 + <double>LIMIT / UNIT) ** 4  # no other channel can pass the limit
-    cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine
-    cdef Jet jet
-    cdef Py_ssize_t x
-    for x in range(n):
-        jet = jet_at(level + x, across, down)
-        gain = <float>1 / sqrtf(jet.energy + floor)
-        dx, dy, plus, cross = jet.dx * gain, jet.dy * gain, jet.plus * gain, jet.cross * gain
-        unit[x], unit[CHUNK + x] = dx, dy
-        out[x] = jet.laplace * gain
-        out[CHUNK + x] = sqrtf(sqrtf(min(jet.energy * per_mean, most))) - <float>1
-        if not brief:
-            unit[2 * CHUNK + x], unit[3 * CHUNK + x] = plus, cross
-    # A loop of its own: one long chain of roots and divisions would leave the divider waiting.
-    for x in range(0 if brief else n):
-        dx, dy, plus, cross = unit[x], unit[CHUNK + x], unit[2 * CHUNK + x], unit[3 * CHUNK + x]
-        slope = length(dx, dy)
-        shrink = <float>1 / (slope + <float>0.1)
-        cosine, sine = (dx * dx - dy * dy) * shrink, <float>2 * dx * dy * shrink
-        unit[4 * CHUNK + x], unit[5 * CHUNK + x] = cosine, sine
-        out[2 * CHUNK + x] = slope
-        out[3 * CHUNK + x] = fabsf(out[x])
-        out[4 * CHUNK + x] = length(plus, cross)
-        out[5 * CHUNK + x] = plus * cosine + cross * sine
-
-
-cdef inline void agreement(const float* a, const float* b, Py_ssize_t n, float_out out) noexcept nogil:
-    cdef Py_ssize_t x
-    for x in range(n):
-        out[x] = a[x] * b[x] + a[CHUNK + x] * b[CHUNK + x]
-
-
-cdef void ring_channels(
-    const float* level, Py_ssize_t width, float gain, Py_ssize_t n, float_out out
-) noexcept nogil:
-    """A soft local binary pattern at radius 3: its balance, uniformity, symmetry and strength."""
-    cdef float s0, s1, s2, s3, s4, s5, s6, s7
-    cdef const float* p
-    cdef Py_ssize_t x
-    for x in range(n):
-        p = level + x
-        s0, s4 = clipped((p[3] - p[0]) * gain), clipped(((p - 3)[0] - p[0]) * gain)
-        s2, s6 = clipped((p[3 * width] - p[0]) * gain), clipped((p[-3 * width] - p[0]) * gain)
-        s1, s5 = clipped((p[2 * width + 2] - p[0]) * gain), clipped((p[-2 * width - 2] - p[0]) * gain)
-        s3, s7 = clipped((p[2 * width - 2] - p[0]) * gain), clipped((p[2 - 2 * width] - p[0]) * gain)
-        out[x] = <float>0.125 * (((s0 + s4) + (s2 + s6)) + ((s1 + s5) + (s3 + s7)))
-        out[CHUNK + x] = <float>0.125 * (
-            (s0 * (s1 + s7) + s4 * (s3 + s5)) + (s2 * (s1 + s3) + s6 * (s5 + s7))
-        )
-        out[2 * CHUNK + x] = <float>0.25 * ((s0 * s4 + s2 * s6) + (s1 * s5 + s3 * s7))
-        out[3 * CHUNK + x] = out[x] * out[x]
-
-
-cdef inline void squashed_difference(
-    const float* a, const float* b, float mean_square, Py_ssize_t n, float_out out
-) noexcept nogil:
-    cdef Py_ssize_t x
-    for x in range(n):
-        out[x] = (a[x] - b[x]) / sqrtf((a[x] - b[x]) * (a[x] - b[x]) + mean_square)
-
-
-cdef void shape_band(
-    Rung* rung, Py_ssize_t start, const float* energy, int16_t* ripple, double* sums
-) noexcept nogil:
-    """The products of the shape channels. `ripple` receives the squashed finest band."""
-    cdef float channels[SHAPES * CHUNK]
-    cdef float unit[3][6 * CHUNK]
-    cdef float gains[CHUNK]
-    cdef double table[SHAPES * (SHAPES + BLOCK)]
-    cdef Py_ssize_t end = min(start + BAND, rung.end), width = rung.width, n, x, k
-    cdef const float* fine
-    cdef const float* keep
-    memset(table, 0, sizeof(table))
-    for x in range(CHUNK):
-        channels[x] = 1
-    while start < end:
-        n = min(<Py_ssize_t>CHUNK, end - start)
-        fine, keep = rung.level[0] + start, rung.keep + start
-        unit_jets(fine, 1, width, energy[0], n, False, unit[0], channels + CHUNK)
-        unit_jets(rung.level[1] + start, 2, 2 * width, energy[1], n, False, unit[1], channels + 7 * CHUNK)
-        unit_jets(rung.level[2] + start, 4, 4 * width, energy[2], n, True, unit[2], channels + 13 * CHUNK)
-        for k in range(3):
-            agreement(unit[0] + 2 * k * CHUNK, unit[1] + 2 * k * CHUNK, n, channels + (15 + k) * CHUNK)
-        agreement(unit[0] + 2 * CHUNK, unit[1] + 4 * CHUNK, n, channels + 18 * CHUNK)
-        agreement(unit[0] + 4 * CHUNK, unit[1] + 2 * CHUNK, n, channels + 19 * CHUNK)
-        agreement(unit[1], unit[2], n, channels + 20 * CHUNK)
-        squashed_difference(fine, rung.level[3] + start, energy[3], n, channels + 21 * CHUNK)
-        ring_channels(fine, width, <float>2 / sqrtf(energy[3]), n, channels + 22 * CHUNK)
-        for x in range(n):
-            gains[x] = <float>UNIT * keep[x]
-        add_pairs(channels, gains, False, SHAPES, n, table)
-        squashed_difference(fine, rung.level[1] + start, energy[4], n, unit[0])
-        to_fixed_point(unit[0], gains, False, n, ripple + start)
-        start += CHUNK
-    store_pairs(table, SHAPES, sums)
-
-
-cdef void lag_band(
-    const int16_t* plane, Py_ssize_t start, Py_ssize_t end, const Py_ssize_t* offsets, Py_ssize_t n_offsets,
-    double* sums,
-) noexcept nogil:
-    """The plane times itself at four consecutive flat lags from each offset."""
-    cdef Py_ssize_t group, n
-    memset(sums, 0, n_offsets * BLOCK * sizeof(double))
-    while start < end:
-        n = min(<Py_ssize_t>4 * CHUNK, end - start)  # longer than a chunk, since no value exceeds UNIT
-        for group in range(n_offsets):
-            add_products(plane + start, plane + start + offsets[group], 1, n, sums + group * BLOCK)
-        start += n
-
-
-cdef void field_chunk(
-    const float* level, const float* keep, Py_ssize_t width, float mean_energy, Py_ssize_t n, float_out out
-) noexcept nogil:
-    """Weight, amplitude, twofold and fourfold direction, polarity and brightness, each times the weight."""
-    cdef float unit = <float>1 / sqrtf(mean_energy), floor = <float>0.01 * mean_energy, gain
-    cdef Jet jet
-    cdef Py_ssize_t x
-    for x in range(n):
-        jet = jet_at(level + x, 1, width)
-        gain = keep[x] * unit / sqrtf(jet.energy + floor)
-        out[x] = keep[x]
-        out[CHUNK + x] = (jet.energy + floor) * gain
-        out[2 * CHUNK + x] = ((jet.dx * jet.dx - jet.dy * jet.dy) + <float>2 * jet.laplace * jet.plus) * gain
-        out[3 * CHUNK + x] = <float>2 * (jet.dx * jet.dy + jet.laplace * jet.cross) * gain
-        out[4 * CHUNK + x] = (jet.plus * jet.plus - jet.cross * jet.cross) * gain
-        out[5 * CHUNK + x] = <float>2 * jet.plus * jet.cross * gain
-        out[6 * CHUNK + x] = jet.laplace * fabsf(jet.laplace) * gain
-        out[7 * CHUNK + x] = level[x] * unit * keep[x]
-
-
-cdef inline void pool_row(const float* upper, const float* lower, Py_ssize_t n, float_out out) noexcept nogil:
-    cdef Py_ssize_t x
-    for x in range(n):
-        out[x] = <float>0.25 * ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1]))
-
-
-cdef void field_row(
-    const float* level, const float* keep, Py_ssize_t width, float mean_energy, Py_ssize_t n_cells,
-    float* out, Py_ssize_t field_stride,
-) noexcept nogil:
-    cdef float upper[FIELDS * CHUNK]
-    cdef float lower[FIELDS * CHUNK]
-    cdef Py_ssize_t cell = 0, n, k
-    while cell < n_cells:
-        n = min(<Py_ssize_t>CHUNK // 2, n_cells - cell)
-        field_chunk(level + 2 * cell, keep + 2 * cell, width, mean_energy, 2 * n, upper)
-        field_chunk(level + width + 2 * cell, keep + width + 2 * cell, width, mean_energy, 2 * n, lower)
-        for k in range(FIELDS):
-            pool_row(upper + k * CHUNK, lower + k * CHUNK, n, out + k * field_stride + cell)
-        cell += n
-
-
-cdef inline void binomial5(const float* p, Py_ssize_t step, Py_ssize_t n, float_out out) noexcept nogil:
-    cdef Py_ssize_t x
-    for x in range(n):
-        out[x] = (p[x - 2 * step] + p[x + 2 * step]) + (
-            <float>4 * (p[x - step] + p[x + step]) + <float>6 * p[x]
-        )
-
-
-cdef void envelope_chunk(
-    const float* cell, Py_ssize_t stride, Py_ssize_t width, const float* near, Py_ssize_t n, float_out out
-) noexcept nogil:
-    """How each cell departs from its neighbourhood, in units of the neighbourhood's amplitude."""
-    cdef const float* amplitude = cell + stride
-    cdef float tiny = 1e-12, per_cell, per_near, level, own, dx, dy, step
-    cdef Py_ssize_t x
-    for x in range(n):
-        per_near = <float>1 / (near[CHUNK + x] + tiny)
-        level = near[CHUNK + x] / (near[x] + tiny)
-        per_cell = <float>1 / (cell[x] * level + tiny)
-        own = near[x] * per_near
-        out[x], out[ENVELOPES * CHUNK + x] = 1, <float>UNIT * sqrtf(cell[x])
-        out[CHUNK + x] = sqrtf(level) - <float>1
-        out[2 * CHUNK + x] = length(near[2 * CHUNK + x], near[3 * CHUNK + x]) * per_near
-        out[3 * CHUNK + x] = length(near[4 * CHUNK + x], near[5 * CHUNK + x]) * per_near
-        out[4 * CHUNK + x] = amplitude[x] * per_cell - <float>1
-        out[5 * CHUNK + x] = fabsf(out[4 * CHUNK + x])
-        out[6 * CHUNK + x] = length(
-            cell[2 * stride + x] * per_cell - near[2 * CHUNK + x] * per_near,
-            cell[3 * stride + x] * per_cell - near[3 * CHUNK + x] * per_near,
-        )
-        out[7 * CHUNK + x] = length(
-            cell[4 * stride + x] * per_cell - near[4 * CHUNK + x] * per_near,
-            cell[5 * stride + x] * per_cell - near[5 * CHUNK + x] * per_near,
-        )
-        out[8 * CHUNK + x] = cell[6 * stride + x] * per_cell - near[6 * CHUNK + x] * per_near
-        out[9 * CHUNK + x] = near[6 * CHUNK + x] * per_near
-        step = cell[7 * stride + x] * per_cell - near[7 * CHUNK + x] * per_near
-        out[10 * CHUNK + x] = step / (<float>1 + fabsf(step))
-        # Does the amplitude change along the local direction, or across it?
-        dx = (amplitude[x + 1] - amplitude[x - 1]) * own - (cell[x + 1] - cell[x - 1])
-        dy = (amplitude[x + width] - amplitude[x - width]) * own - (cell[x + width] - cell[x - width])
-        out[11 * CHUNK + x] = (
-            ((dx * dx - dy * dy) * near[2 * CHUNK + x] + <float>2 * dx * dy * near[3 * CHUNK + x]) * per_near
-        ) / (dx * dx + dy * dy + <float>0.02)
-
-
-cdef void envelope_band(
-    const float* fields, Py_ssize_t stride, Py_ssize_t width, Py_ssize_t start, double* sums
-) noexcept nogil:
-    cdef float channels[(ENVELOPES + 1) * CHUNK]  # the last holds the gains
-    cdef float near[FIELDS * CHUNK]
-    cdef float column[CHUNK + 4]
-    cdef double table[ENVELOPES * (ENVELOPES + BLOCK)]
-    cdef Py_ssize_t end = min(start + BAND, stride - 3 * width), n, k
-    memset(table, 0, sizeof(table))
-    while start < end:
-        n = min(<Py_ssize_t>CHUNK, end - start)
-        for k in range(FIELDS):
-            binomial5(fields + k * stride + start - 2, width, n + 4, column)
-            binomial5(column + 2, 1, n, near + k * CHUNK)
-        envelope_chunk(fields + start, stride, width, near, n, channels)
-        add_pairs(channels, channels + ENVELOPES * CHUNK, True, ENVELOPES, n, table)
-        start += CHUNK
-    store_pairs(table, ENVELOPES, sums)
-
-
-cdef inline Py_ssize_t count_bands(Py_ssize_t n_pixels) noexcept nogil:
-    return (n_pixels + BAND - 1) // BAND
+    """Write 1 where pixels count and 0 elsewhere, and return their number."""
+    cdef Py_ssize_t x, count = 0
+    memset(keep, 0, width * sizeof(float))
+    if BORDER <= y < height - BORDER:
+        for x in range(BORDER, width - BORDER):
+            keep[x] = 1 if coverage == NULL or coverage[y * width + x] > least else 0
+            count += keep[x] != 0
+    return count
 
 
 cdef void add_bands(const double* bands, Py_ssize_t n_bands, Py_ssize_t n, double* out) noexcept nogil:
@@ -430,106 +113,135 @@ cdef void add_bands(const double* bands, Py_ssize_t n_bands, Py_ssize_t n, doubl
             out[k] += bands[band * n + k]
 
 
-cdef void sum_lags(
-    const int16_t* plane, Py_ssize_t first, Py_ssize_t end, const Py_ssize_t* offsets, Py_ssize_t n_offsets,
-    double* bands, double* out, int n_threads,
-) noexcept nogil:
-    cdef Py_ssize_t n_bands = count_bands(end - first), n = n_offsets * BLOCK, band, start
-    for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-        start = first + band * BAND
-        lag_band(plane, start, min(start + BAND, end), offsets, n_offsets, bands + band * n)
-    add_bands(bands, n_bands, n, out)
+cdef inline Py_ssize_t count_bands(Py_ssize_t n_pixels) noexcept nogil:
+    return (n_pixels + BAND - 1) // BAND
 
 
-cdef void sum_envelopes(
-    Rung* rung, Py_ssize_t height, float mean_energy, float* fields, double* bands, double* out, int n_threads
-) noexcept nogil:
-    """Pool the fields over 2x2 cells again and again, each time into a zero frame of 3 rows and 1 column."""
-    cdef Py_ssize_t rows = height - 2 * BORDER, columns = rung.width - 2 * BORDER
-    cdef Py_ssize_t width = 0, stride = 0, finer_width, finer_stride, pooling, y, k, at, band, n_bands
-    cdef const float* finer
-    for pooling in range(POOLINGS):
-        finer, finer_width, finer_stride = fields, width, stride
-        fields += FIELDS * stride
-        rows, columns = (rows + 1) // 2, (columns + 1) // 2
-        width, stride = columns + 2, (rows + 6) * (columns + 2)
-        for y in prange(rows, num_threads=n_threads, schedule="static"):
-            if pooling == 0:
-                at = rung.first + 2 * y * rung.width
-                field_row(
-                    rung.level[0] + at, rung.keep + at, rung.width, mean_energy, columns,
-                    fields + (3 + y) * width + 1, stride,
-                )
-            else:
-                for k in range(FIELDS):
-                    at = k * finer_stride + (3 + 2 * y) * finer_width + 1
-                    pool_row(
-                        finer + at, finer + at + finer_width, columns,
-                        fields + k * stride + (3 + y) * width + 1
-                    )
-        n_bands = count_bands(rows * width)
-        for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-            envelope_band(fields, stride, width, 3 * width + band * BAND, bands + band * ENVELOPE_PAIRS)
-        add_bands(bands, n_bands, ENVELOPE_PAIRS, out + pooling * ENVELOPE_PAIRS)
+cdef int hear_signals(Py_ssize_t n_pixels) except -1 nogil:
+    if n_pixels > PIXELS_BETWEEN_SIGNALS:
+        with gil:
+            PyErr_CheckSignals()
+    return 0
 
 
-def field_floats(Py_ssize_t height, Py_ssize_t width):
-    """The size of the `fields` that `rung_sums` needs."""
-    cdef Py_ssize_t rows = height - 2 * BORDER, columns = width - 2 * BORDER, total = 0, _pooling
-    for _pooling in range(POOLINGS):
-        rows, columns = (rows + 1) // 2, (columns + 1) // 2
-        total += FIELDS * (rows + 6) * (columns + 2)
-    return total
+def work_floats(Py_ssize_t height, Py_ssize_t width):
+    """The size of `work`, for a rung's three coarser levels and later for its cells."""
+    cdef Cells cells = unpooled(NULL, height, width)
+    cdef Py_ssize_t total = 0
+    for _ in range(POOLINGS):
+        cells.fields, cells.stride = NULL, 0
+        cells = pooled(cells)
+        total += FIELDS * cells.stride
+    return max(total, 3 * height * width)
 
 
-def rung_sums(
-    const float[:, ::1] plane, const float[:, ::1] keep, const Py_ssize_t[::1] offsets, double least_energy,
-    float[:, :, ::1] levels, float[:, ::1] lines, int16_t[:, ::1] ripple, float[::1] fields,
-    double[:, ::1] bands, double[::1] out,
+def ladder_sums(
+    const float[:, :, ::1] image, const Py_ssize_t[:, ::1] shapes, const int[:, ::1] rows,
+    const float[:, ::1] taps, const Py_ssize_t[:, ::1] offsets, const int[::1] threads, float least_coverage,
+    Py_ssize_t fewest_pixels, double least_energy, float[:, ::1] octave, float[::1] keep, float[::1] work,
+    int16_t[::1] ripple, float[:, ::1] lines, double[:, ::1] bands, double[:, ::1] pairs, double[:, ::1] out,
 ):
-    """Write five mean energies, then the products of shapes, of envelopes at each pooling, and of lags.
+    """Write a row for each rung: five mean energies, then the products of shapes, envelopes and lags.
 
-    Scratch: `levels` is three planes; `lines` has a row of width + 24 for each thread; `ripple` is a zeroed
-    plane with 8 more rows; `fields` is zeroed; `bands` has a row as long as `out` for each band.
+    `image` is the plane and, if there is one, its mask. A rung of `shapes` takes its width and then its
+    height from `rows` and `taps`, and is the transpose of its source, which no statistic sees. With a mask,
+    `pairs` receives how many pairs of pixels each lag has. Returns how many rungs had `fewest_pixels`.
+
+    Scratch: `octave` holds the first four rungs of each plane; `keep` one rung; `ripple` 8 more rows; `lines`
+    8 rows for each thread; `bands` a row as long as `out`'s for each band.
     """
-    cdef Py_ssize_t height = plane.shape[0], width = plane.shape[1], k, part, y, band, n_bands
-    cdef int n_threads = lines.shape[0]
-    cdef double* partial = &bands[0, 0]
+    cdef Py_ssize_t n_planes = image.shape[0], n_lags = pairs.shape[1], n_offsets = offsets.shape[1]
+    cdef Py_ssize_t index, height, width, size, source_width, plane, part, k, y, band, n_bands, kept, start
+    cdef Py_ssize_t first_tap = 0, n_rungs = shapes.shape[0]
+    cdef Py_ssize_t places[OCTAVE + 1]
     cdef double totals[1 + ENERGIES]
     cdef float energy[ENERGIES]
+    cdef double* partial = &bands[0, 0]
+    cdef const float* source
+    cdef float* place
+    cdef int n_threads
+    cdef Cells finer, cells
     cdef Rung rung
-    rung.level[0], rung.keep, rung.width = &plane[0, 0], &keep[0, 0], width
-    rung.first = BORDER * (width + 1)
-    rung.end = height * width - rung.first
-    n_bands = count_bands(rung.end - rung.first)
+    places[0] = 0
     with nogil:
-        # Each level is the last under a 7-tap binomial whose taps lie 1, 2 and 4 apart.
-        for k in range(3):
-            for part in prange(n_threads, num_threads=n_threads, schedule="static"):
-                for y in range(band_start(part, n_threads, height), band_start(part + 1, n_threads, height)):
-                    smooth_row(rung.level[k], height, width, y, 1 << k, &lines[part, 0], &levels[k, y, 0])
-            rung.level[k + 1] = &levels[k, 0, 0]
-        for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-            energy_band(&rung, rung.first + band * BAND, partial + band * (1 + ENERGIES))
-        add_bands(partial, n_bands, 1 + ENERGIES, totals)
-        for k in range(ENERGIES):
-            out[k] = totals[1 + k] / totals[0] + least_energy
-            energy[k] = <float>out[k]
-        for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-            shape_band(&rung, rung.first + band * BAND, energy, &ripple[0, 0], partial + band * SHAPE_PAIRS)
-        add_bands(partial, n_bands, SHAPE_PAIRS, &out[ENERGIES])
-        sum_envelopes(&rung, height, energy[0], &fields[0], partial, &out[ENERGIES + SHAPE_PAIRS], n_threads)
-        sum_lags(
-            &ripple[0, 0], rung.first, rung.end, &offsets[0], offsets.shape[0], partial,
-            &out[ENERGIES + SHAPE_PAIRS + POOLINGS * ENVELOPE_PAIRS], n_threads,
-        )
+        for index in range(n_rungs):
+            height, width, n_threads = shapes[index, 0], shapes[index, 1], threads[index]
+            size = height * width
+            if index < OCTAVE:
+                places[index + 1] = places[index] + size
 
+            source_width = image.shape[2] if index < OCTAVE else shapes[index - OCTAVE, 1]
+            for plane in range(n_planes):
+                place = &octave[plane, places[index % OCTAVE]]
+                source = &image[plane, 0, 0] if index < OCTAVE else place
+                for part in prange(n_threads, num_threads=n_threads, schedule="static"):
+                    n_bands = (width + 7) // 8
+                    for y in range(band_start(part, n_threads, n_bands), band_start(part + 1, n_threads, n_bands)):
+                        mix_strip(
+                            source, source_width, &rows[first_tap, 0], &taps[first_tap, 0], 8 * y, width,
+                            &lines[part, 0], &work[0],
+                        )
+                for y in prange(height, num_threads=n_threads, schedule="static"):
+                    k = first_tap + width + y
+                    mix_rows(&work[0], width, &rows[k, 0], &taps[k, 0], place + y * width)
+            first_tap += width + height
+            hear_signals(size)
 
-def lag_sums(
-    const int16_t[:, ::1] plane, const Py_ssize_t[::1] offsets, double[:, ::1] bands, double[::1] out,
-    int n_threads,
-):
-    """The lag products alone, of a plane laid out as `ripple` is."""
-    cdef Py_ssize_t first = BORDER * (plane.shape[1] + 1), end = (plane.shape[0] - 8) * plane.shape[1] - first
-    with nogil:
-        sum_lags(&plane[0, 0], first, end, &offsets[0], offsets.shape[0], &bands[0, 0], &out[0], n_threads)
+            source, kept = place if n_planes == 2 else NULL, 0
+            for y in prange(height, num_threads=n_threads, schedule="static"):
+                kept += keep_row(source, least_coverage, height, width, y, &keep[y * width])
+            if kept < fewest_pixels:
+                n_rungs = index
+                break
+            rung.level[0], rung.keep, rung.width = &octave[0, places[index % OCTAVE]], &keep[0], width
+            rung.first = BORDER * (width + 1)
+            rung.end = size - rung.first
+
+            # Each level is the last under a 7-tap binomial whose taps lie 1, 2 and 4 apart.
+            for k in range(3):
+                place = &work[k * size]
+                for part in prange(n_threads, num_threads=n_threads, schedule="static"):
+                    for y in range(band_start(part, n_threads, height), band_start(part + 1, n_threads, height)):
+                        smooth_row(rung.level[k], height, width, y, 1 << k, &lines[part, 0], place + y * width)
+                rung.level[k + 1] = place
+            hear_signals(size)
+
+            n_bands = count_bands(rung.end - rung.first)
+            for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+                energy_band(&rung, rung.first + band * BAND, partial + band * (1 + ENERGIES))
+            add_bands(partial, n_bands, 1 + ENERGIES, totals)
+            for k in range(ENERGIES):
+                out[index, k] = totals[1 + k] / totals[0] + least_energy
+                energy[k] = <float>out[index, k]
+
+            memset(&ripple[0], 0, rung.first * sizeof(int16_t))
+            memset(&ripple[rung.end], 0, (rung.first + LAG_REACH * width) * sizeof(int16_t))
+            for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+                shape_band(&rung, rung.first + band * BAND, energy, &ripple[0], partial + band * SHAPE_PAIRS)
+            add_bands(partial, n_bands, SHAPE_PAIRS, &out[index, ENERGIES])
+            hear_signals(size)
+
+            for plane in range(n_planes):
+                if plane:
+                    for k in range(size):
+                        ripple[k] = <int16_t>keep[k]
+                for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+                    start = rung.first + band * BAND
+                    lag_band(
+                        &ripple[0], start, min(start + BAND, rung.end), &offsets[index, 0], n_offsets,
+                        partial + band * n_lags,
+                    )
+                add_bands(partial, n_bands, n_lags, &pairs[index, 0] if plane else &out[index, FIRST_LAG])
+
+            cells = unpooled(&work[0], height, width)
+            for k in range(POOLINGS):
+                finer, cells = cells, pooled(cells)
+                for y in prange(cells.rows + 6, num_threads=n_threads, schedule="static"):
+                    cell_row(&rung, energy[0], finer, cells, y)
+                n_bands = count_bands(cells.rows * cells.width)
+                for band in prange(n_bands, num_threads=n_threads, schedule="static"):
+                    start = 3 * cells.width + band * BAND
+                    envelope_band(cells.fields, cells.stride, cells.width, start, partial + band * ENVELOPE_PAIRS)
+                add_bands(partial, n_bands, ENVELOPE_PAIRS, &out[index, FIRST_ENVELOPE + k * ENVELOPE_PAIRS])
+            hear_signals(size)
+    return n_rungs

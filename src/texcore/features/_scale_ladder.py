@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.gate import admit
-from texcore._core.kernels import power_sums, row_mixing
+from texcore._core.kernels import ladder_code, power_sums
 from texcore._core.picture import Picture
 from texcore.features._ladder_distance import CODE_LENGTH, COLOUR_NAMES
 from texcore.features._rungs import FEWEST_PIXELS, rung_statistics
@@ -77,21 +77,13 @@ def _network() -> dict[str, Floats]:
         return {name: np.ascontiguousarray(arrays[name], np.float32) for name in arrays}
 
 
-def _times(rows: ArrayLike, matrix: Floats) -> Floats:
-    """A matrix product whose bits, unlike those of BLAS, depend on neither threads nor CPU."""
-    rows = np.ascontiguousarray(rows, np.float32)
-    out = np.empty((len(rows), matrix.shape[1]), np.float32)
-    row_mixing.multiply(rows, matrix, out)
-    return out
-
-
 def _encoded(statistics: Doubles, n_pixels: Doubles) -> Doubles:
     """Each rung's weight and unit code."""
     network = _network()
-    scores = ((statistics - network["mean"]) / network["deviation"]).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
-    summary = _times(scores, network["summary"])
-    hidden = np.maximum(_times(summary, network["hidden"]) + network["hidden_bias"], 0)
-    out = (_times(np.hstack([summary, hidden]), network["out"]) + network["out_bias"]).astype(np.float64)
+    scratch = np.empty(len(network["summary"]) + len(network["out"]), np.float32)
+    raw = np.empty((len(statistics), 1 + CODE_LENGTH), np.float32)
+    ladder_code.encode(statistics, MOST_DEVIATIONS, scratch, raw, **network)
+    out = raw.astype(np.float64)
     out[:, 1:] /= np.linalg.norm(out[:, 1:], axis=1, keepdims=True)
     confidence = np.exp(CONFIDENCE_RANGE * np.tanh(out[:, 0]))
     out[:, 0] = confidence * np.sqrt(n_pixels / (n_pixels + HALF_WEIGHT_PIXELS))

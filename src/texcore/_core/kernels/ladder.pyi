@@ -1,19 +1,25 @@
 from texcore._core.arrays import Array, Doubles, Floats
 
 BAND_PIXELS: int
-FIXED_POINT_UNIT: int
+SUMS_BEFORE_LAGS: int
 
-def field_floats(height: int, width: int) -> int: ...
-def rung_sums(
-    plane: Floats,
-    keep: Floats,
+def work_floats(height: int, width: int) -> int: ...
+def ladder_sums(
+    image: Floats,
+    shapes: Array,
+    rows: Array,
+    taps: Floats,
     offsets: Array,
+    threads: Array,
+    least_coverage: float,
+    fewest_pixels: int,
     least_energy: float,
-    levels: Floats,
-    lines: Floats,
+    octave: Floats,
+    keep: Floats,
+    work: Floats,
     ripple: Array,
-    fields: Floats,
+    lines: Floats,
     bands: Doubles,
+    pairs: Doubles,
     out: Doubles,
-) -> None: ...
-def lag_sums(plane: Array, offsets: Array, bands: Doubles, out: Doubles, n_threads: int) -> None: ...
+) -> int: ...
