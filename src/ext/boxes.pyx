@@ -29,6 +29,7 @@ cdef struct Bitmap:
 
 cdef struct Changes:  # of the pixels XOR the first
     uint8_t most, least_less_one
+    uint8_t bits  # of the pixels themselves, as long as all are 0 or 1
 
 cdef struct Tally:
     int64_t covered[4][LEVELS]  # by the grid's corner
@@ -55,6 +56,33 @@ cdef inline void _pack_bytes(
     seen.most, seen.least_less_one = most, least
 
 
+cdef inline void _pack_flags(
+    const uint8_t** rows, Py_ssize_t start, Py_ssize_t stop, uint8_t first, uint8_out out, Changes* seen
+) noexcept nogil:
+    """`_pack_bytes` for pixels of 0 and 1, in half the operations. Others leave `seen.bits` above 1."""
+    cdef uint8_t packed, bits = seen.bits, changes = 0, flips = -first
+    cdef Py_ssize_t x, y
+    for x in range(start, stop):
+        packed = 0
+        for y in range(8):
+            packed = packed + packed + rows[7 - y][x]
+            bits |= rows[7 - y][x]
+        out[x] = packed ^ flips
+        changes |= packed ^ flips
+    seen.bits = bits
+    if changes and bits <= 1:
+        seen.most, seen.least_less_one = 1, 0
+
+
+cdef inline void _pack_run(
+    const uint8_t** rows, Py_ssize_t start, Py_ssize_t stop, uint8_t first, uint8_out out, Changes* seen
+) noexcept nogil:
+    if seen.bits <= 1:
+        _pack_flags(rows, start, stop, first, out, seen)
+    if seen.bits > 1:
+        _pack_bytes(rows, start, stop, first, out, seen)
+
+
 cdef void _pack_words(
     const uint8_t* pixels, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t count, uint8_t first,
     uint64_t* out, Changes* seen,
@@ -66,9 +94,9 @@ cdef void _pack_words(
     for byte in range((n_rows + 7) // 8):
         for y in range(8):
             rows[y] = pixels + min(8 * byte + y, n_rows - 1) * stride
-        _pack_bytes(rows, 0, whole, first, packed[byte], seen)
+        _pack_run(rows, 0, whole, first, packed[byte], seen)
         if whole < count:  # one more vector, overlapping the last
-            _pack_bytes(rows, count - LANES, count, first, packed[byte], seen)
+            _pack_run(rows, count - LANES, count, first, packed[byte], seen)
     for byte in range((n_rows + 7) // 8, 8):
         memset(packed[byte], 0, count)
     for x in range(count):
@@ -83,7 +111,7 @@ cdef int _pack_band(
     int n_bands,
 ) noexcept nogil:
     """Set a bit where a pixel is not `first`. Gives their one value XOR `first`, or 256 if they differ."""
-    cdef Changes seen = Changes(0, 255)
+    cdef Changes seen = Changes(0, 255, first)
     cdef Py_ssize_t n_strips = (height + 63) // 64, strip, chunk, x
     for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
         for chunk in range((width + CHUNK - 1) // CHUNK):
@@ -182,6 +210,16 @@ cdef inline void _pool(const uint64_t* cells, int level, words_out out, Py_ssize
         out[x] = cell | cell << half
 
 
+cdef inline Py_ssize_t _count_bits(const uint64_t* words, uint64_t rows, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t total = 0, x, block
+    for block in range(count // 8):  # spelt out by eights, or the loop's own steps take most of the time
+        for x in range(8):
+            total += popcount(words[8 * block + x] & rows)
+    for x in range(count & -8, count):
+        total += popcount(words[x] & rows)
+    return total
+
+
 cdef void _cover_chunk(
     const Bitmap* box, Py_ssize_t top, Py_ssize_t left, int finest, int coarsest, int64_t* covered
 ) noexcept nogil:
@@ -193,25 +231,29 @@ cdef void _cover_chunk(
     cdef Py_ssize_t count = min(CHUNK, (box.right - left + 63) & -64), x, total, side
     cdef Py_ssize_t start = max(box.left - left, 0), stop = min(box.right - left, count)
     cdef int level
-    _load(box.set, box, top, left, count, cells)
+    cdef const uint64_t* finer = cells
+    if top & 63 or start or stop < count:
+        _load(box.set, box, top, left, count, cells)
+    else:  # the packed image serves as it is
+        finer = box.set + top // 64 * box.stride + left
     if box.mask != NULL:
         _load(box.mask, box, top, left, count, inside)
     for level in range(coarsest + 1):
         if level:
-            _pool(cells, level, cells + count, count // 2)
             cells, count = cells + count, count // 2
+            _pool(finer, level, cells, count)
+            finer = cells
         if level < finest:
             continue
         total, side = 0, 1 << level
         if box.mask != NULL:
             for x in range(start, stop):
-                total += popcount(cells[x >> level] & rows & inside[x])
+                total += popcount(finer[x >> level] & rows & inside[x])
         else:
-            for x in range(count):
-                total += popcount(cells[x] & rows)
+            total = _count_bits(finer, rows, count)
             total *= side
-            total -= (start & (side - 1)) * popcount(cells[start >> level] & rows)
-            total -= (-stop & (side - 1)) * popcount(cells[(stop - 1) >> level] & rows)
+            total -= (start & (side - 1)) * popcount(finer[start >> level] & rows)
+            total -= (-stop & (side - 1)) * popcount(finer[(stop - 1) >> level] & rows)
         covered[level] += total
 
 

@@ -4,7 +4,7 @@ The grid is cut into strips narrow enough for the cache. Down a strip, each pixe
 ring that holds one window's height; each grid row is pooled down the ring, then across.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 
 from common cimport band_start, cache_line
 from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, pool_across, pool_down
@@ -44,13 +44,17 @@ def describe(
 ):
     """Fill `out[i, j]` from the window whose corner is (top + i * step, left + j * step)."""
     cdef Py_ssize_t n_rows = out.shape[0], n_columns = out.shape[1], cell = (weights.shape[1] + 1) // 2
-    cdef Py_ssize_t widest = strip_columns(step), band, first, end, strip
-    cdef int n_bands = min(scratch.shape[0], n_rows)
-    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        first, end = band_start(band, n_bands, n_rows), band_start(band + 1, n_bands, n_rows)
-        for strip in range((n_columns + widest - 1) // widest):
-            describe_strip(
-                &plane[top + first * step, left + strip * widest * step], plane.shape[1], end - first,
-                min(widest, n_columns - strip * widest), step, &weights[0, 0], cell,
-                <float*>cache_line(&scratch[band, 0]), &out[first, strip * widest, 0], n_columns * LENGTH,
-            )
+    cdef Py_ssize_t widest = strip_columns(step), n_strips = (n_columns + widest - 1) // widest
+    cdef Py_ssize_t task, first, end, start
+    cdef int n_threads = scratch.shape[0]
+    # Bands bin the rows between them twice, so they are only for grids with too few strips to share.
+    cdef Py_ssize_t n_bands = 1 if n_strips >= 4 * n_threads else min(n_threads, n_rows)
+    for task in prange(n_strips * n_bands, nogil=True, num_threads=n_threads, schedule="dynamic"):
+        first = band_start(task % n_bands, n_bands, n_rows)
+        end = band_start(task % n_bands + 1, n_bands, n_rows)
+        start = task // n_bands * widest
+        describe_strip(
+            &plane[top + first * step, left + start * step], plane.shape[1], end - first,
+            min(widest, n_columns - start), step, &weights[0, 0], cell,
+            <float*>cache_line(&scratch[threadid(), 0]), &out[first, start, 0], n_columns * LENGTH,
+        )

@@ -6,33 +6,14 @@ then adds 2r + 1 of those sums. Nothing is subtracted, so a faint disc beside a 
 
 from cython.parallel cimport prange
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t
 
 from common cimport float_out, mirror
+from logarithm cimport quick_log2
 
 cdef enum:
     RADIUS = 8
     TILE = 256
     LINE = TILE + 2 * RADIUS
-    ROOT_HALF_BITS = 0x3F3504F3
-    MANTISSA = 0x7FFFFF
-
-cdef union Bits:
-    float value
-    int32_t word
-
-
-cdef inline float _log2(float mass) noexcept nogil:
-    """log2(mass + 1e-12) within 3e-6: the exponent, plus a minimax polynomial on √½..√2."""
-    cdef Bits bits
-    bits.value = mass + <float>1e-12
-    cdef int32_t shifted = bits.word - ROOT_HALF_BITS
-    bits.word = (shifted & MANTISSA) + ROOT_HALF_BITS
-    cdef float t = bits.value - <float>1, square = t * t
-    cdef float low = <float>1.44271348 - <float>0.72113186 * t
-    cdef float middle = <float>0.47934801 - <float>0.36749001 * t
-    cdef float high = <float>0.32215493 - <float>0.20659174 * t
-    return <float>(shifted >> 23) + t * (low + square * (middle + square * high))
 
 
 cdef inline float _pair(const float* columns, int half_height, int offset) noexcept nogil:
@@ -72,19 +53,21 @@ cdef inline void _grow_columns(
         taller[x] = shorter[x] + (fabsf(above[x]) + fabsf(below[x]))
 
 
-cdef inline void _add_logs(const float* masses, float weight, float_out out, Py_ssize_t count) noexcept nogil:
+cdef inline void _add_logs(
+    const float* masses, float floor, float weight, float_out out, Py_ssize_t count
+) noexcept nogil:
     cdef Py_ssize_t x
     for x in range(count):
-        out[x] += weight * _log2(masses[x])
+        out[x] += weight * quick_log2(masses[x] + floor)
 
 
 cdef void _tile(
     const float* measure, Py_ssize_t height, Py_ssize_t width, Py_ssize_t y, Py_ssize_t left,
-    const float* weights, float* out,
+    Py_ssize_t count, const float* floors, const float* weights, float* out,
 ) noexcept nogil:
     cdef float columns[(RADIUS + 1) * LINE]
     cdef float masses[RADIUS * TILE]
-    cdef Py_ssize_t count = min(TILE, width - left), origin = RADIUS - left, x, r, source
+    cdef Py_ssize_t origin = RADIUS - left, x, r, source
     cdef Py_ssize_t first = max(left - RADIUS, 0), last = min(left + count + RADIUS, width)
     for x in range(first, last):
         columns[origin + x] = fabsf(measure[y * width + x])
@@ -109,15 +92,22 @@ cdef void _tile(
         out[x] = 0
     for r in range(RADIUS):
         if weights[r] != 0:
-            _add_logs(&masses[r * TILE], weights[r], out, count)
+            _add_logs(&masses[r * TILE], floors[r], weights[r], out, count)
 
 
 def slopes(
-    const float[:, ::1] measure, const float[::1] weights, float[:, ::1] out,
-    Py_ssize_t start, Py_ssize_t stop, int n_threads,
+    const float[:, ::1] measure, Py_ssize_t top, Py_ssize_t left, const float[::1] floors,
+    const float[::1] weights, float[:, ::1] out, int n_threads,
 ):
-    """Rows start..stop of Σ weights[r − 1] · log2(the sum of |measure| within r), with mirrored borders."""
-    cdef Py_ssize_t height = measure.shape[0], width = measure.shape[1], y, tile
-    for y in prange(start, stop, nogil=True, num_threads=n_threads, schedule="static"):
-        for tile in range((width + TILE - 1) // TILE):
-            _tile(&measure[0, 0], height, width, y, tile * TILE, &weights[0], &out[y, tile * TILE])
+    """Σ weights[r − 1] · log2(floors[r − 1] + the sum of |measure| within r), with mirrored borders.
+
+    `out` is the part of the plane from (top, left).
+    """
+    cdef Py_ssize_t height = measure.shape[0], width = measure.shape[1], y, x, tile
+    for y in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="guided"):
+        for tile in range((out.shape[1] + TILE - 1) // TILE):
+            x = tile * TILE
+            _tile(
+                &measure[0, 0], height, width, top + y, left + x, min(TILE, out.shape[1] - x), &floors[0],
+                &weights[0], &out[y, x],
+            )

@@ -7,12 +7,12 @@ A tile is stored as strips of 8 lanes. A strip's row is 8 real parts, then 8 ima
 run down the rows, so that every step is a whole-vector operation. Each pass hands its result on transposed.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.math cimport fabsf
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from common cimport band_start, cache_line, float_out, mirror
+from common cimport cache_line, float_out, mirror
 
 cdef enum:
     LANES = 8
@@ -201,11 +201,10 @@ def respond(
     """Fill the tiles of `out` at these corners. `gains[filter, v // 8, u, v % 8]` are the 20 spectra."""
     cdef Axis down = Axis(reversed_down.shape[0], &reversed_down[0], &roots_down[0])
     cdef Axis across = Axis(reversed_across.shape[0], &reversed_across[0], &roots_across[0])
-    cdef Py_ssize_t n_tiles = corners.shape[0], band, index
-    cdef int n_bands = scratch.shape[0]
-    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        for index in range(band_start(band, n_bands, n_tiles), band_start(band + 1, n_bands, n_tiles)):
-            respond_to_tile(
-                &plane[0, 0], plane.shape[0], plane.shape[1], corners[index, 0], corners[index, 1],
-                &gains[0, 0, 0, 0], &down, &across, &scratch[band, 0], &out[0, 0, 0],
-            )
+    cdef Py_ssize_t index
+    cdef int n_threads = scratch.shape[0]
+    for index in prange(corners.shape[0], nogil=True, num_threads=n_threads, schedule="dynamic"):
+        respond_to_tile(
+            &plane[0, 0], plane.shape[0], plane.shape[1], corners[index, 0], corners[index, 1],
+            &gains[0, 0, 0, 0], &down, &across, &scratch[threadid(), 0], &out[0, 0, 0],
+        )

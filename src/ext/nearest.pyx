@@ -4,12 +4,12 @@ The nearest centre c has the largest score p·c − |c|²/2. Sixteen points at a
 scored against five centres, so that ten vectors of sums stay in registers.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from common cimport band_start, cache_line, float_out
+from common cimport cache_line, float_out
 
 cdef enum:
     LANES = 16
@@ -87,22 +87,28 @@ def label(
     float[:, ::1] scratch, int32_t[:, ::1] labels, float[:, ::1] scores,
 ):
     """Label the points by each set of `groups`. `scratch` has a row of BLOCK * (n_axes + 1) a thread."""
-    cdef Py_ssize_t n_points = points.shape[0], n_axes = points.shape[1], band, block, first, count, which
-    cdef Py_ssize_t n_blocks = (n_points + LANES - 1) // LANES
-    cdef int n_bands = scratch.shape[0]
-    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        for block in range(band_start(band, n_bands, n_blocks), band_start(band + 1, n_bands, n_blocks)):
-            first = block * LANES
-            count = min(<Py_ssize_t>LANES, n_points - first)
-            gather(
-                <const char*>&points[first, 0], count, points.strides[0], points.strides[1], n_axes,
-                <float*>cache_line(&scratch[band, 0]),
+    cdef Py_ssize_t n_points = points.shape[0], n_axes = points.shape[1], block, first, count, which
+    cdef int n_threads = scratch.shape[0]
+    cdef float* own
+    for block in prange((n_points + LANES - 1) // LANES, nogil=True, num_threads=n_threads, schedule="guided"):
+        first = block * LANES
+        count = min(<Py_ssize_t>LANES, n_points - first)
+        own = <float*>cache_line(&scratch[threadid(), 0])
+        gather(<const char*>&points[first, 0], count, points.strides[0], points.strides[1], n_axes, own)
+        for which in range(groups.shape[0]):
+            search(
+                own, &groups[which, 0, 0, 0], groups.shape[1], n_axes, &labels[which, first],
+                &scores[which, first], count,
             )
-            for which in range(groups.shape[0]):
-                search(
-                    <float*>cache_line(&scratch[band, 0]), &groups[which, 0, 0, 0], groups.shape[1], n_axes,
-                    &labels[which, first], &scores[which, first], count,
-                )
+
+
+def tally(const int32_t[:, ::1] labels, int64_t[:, ::1] counts):
+    """Count each row's labels in its row of `counts`."""
+    cdef Py_ssize_t row, index
+    with nogil:
+        for row in range(labels.shape[0]):
+            for index in range(labels.shape[1]):
+                counts[row, labels[row, index]] += 1
 
 
 def move(

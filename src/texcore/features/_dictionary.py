@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
+from texcore._core.kernels import nearest as kernel
 from texcore._core.parallel import in_order
 from texcore.transforms._kmeans import grouped, kmeans, nearest
 
@@ -49,12 +50,11 @@ def checked_dictionaries(
 
 def texton_histograms(blocks: Iterable[Floats], dictionaries: Floats) -> Doubles:
     """The share of descriptors nearest to each texton, for each dictionary in turn; zeros for none."""
-    groups, counts = grouped(dictionaries), np.zeros(dictionaries.shape[:2])
+    groups, counts = grouped(dictionaries), np.zeros(dictionaries.shape[:2], np.int64)
     size = max(16, min(_MOST_WORK // dictionaries.size, _MOST_LABELS // len(dictionaries)))
     for block in blocks:
         for first in range(0, len(block), size):
-            for row, labels in zip(counts, nearest(block[first : first + size], groups)[0], strict=True):
-                row += np.bincount(labels, minlength=len(row))
+            kernel.tally(nearest(block[first : first + size], groups)[0], counts)
     return np.asarray(counts.ravel() / max(counts[0].sum(), 1))
 
 

@@ -11,7 +11,7 @@ from texcore._core.gate import admit
 from texcore.features._dictionary import Seeds, checked_dictionaries, texton_histograms
 from texcore.transforms._affine_regions import THRESHOLD, described_regions
 from texcore.transforms._dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
-from texcore.transforms._density import RADIUS, density_slopes
+from texcore.transforms._density import write_slopes
 from texcore.transforms._mr8 import N_CHANNELS, mr8_responses
 
 _MARGIN = 25
@@ -113,13 +113,12 @@ def mr8_densities(image: ArrayLike, mask: ArrayLike | None = None) -> Iterator[F
         raise ValueError(
             f"mask= is too small for mr8_fractal: it holds no whole {side}x{side} square; widen it"
         )
-    unused = _MARGIN - RADIUS
-    responses = mr8_responses(picture.standardised())[:, unused:-unused, unused:-unused]
-    for top in range(0, responses.shape[1] - 2 * RADIUS, _BAND_ROWS):
-        band = responses[:, top : top + _BAND_ROWS + 2 * RADIUS]
-        densities = np.empty((N_CHANNELS, band.shape[1] - 2 * RADIUS, band.shape[2] - 2 * RADIUS), np.float32)
-        for response, out in zip(band, densities, strict=True):
-            out[:] = density_slopes(np.abs(response) + _FLOOR)[RADIUS:-RADIUS, RADIUS:-RADIUS]
+    responses = mr8_responses(picture.standardised())
+    height, width = (size - 2 * _MARGIN for size in picture.shape)
+    for top in range(0, height, _BAND_ROWS):
+        densities = np.empty((N_CHANNELS, min(_BAND_ROWS, height - top), width), np.float32)
+        for response, out in zip(responses, densities, strict=True):
+            write_slopes(response, (_MARGIN + top, _MARGIN), _FLOOR, out)
         columns = densities.reshape(N_CHANNELS, -1)
         yield (columns if whole is None else columns[:, whole[top : top + _BAND_ROWS].ravel()]).T
 

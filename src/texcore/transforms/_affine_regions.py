@@ -24,7 +24,7 @@ _RADIUS = 3  # of a region, in integration scales
 _SMALLEST_SIDE = 16
 _IMAGE_BLUR = 0.75 / 2**0.5  # taken to be in the image already; levels are √2 apart from there
 _ADAPTED_PER_CALL = 2**16
-_DESCRIBED_PER_CALL = 512
+_DESCRIBED_PER_CALL = 2048
 
 
 class AffineRegions(NamedTuple):

@@ -58,9 +58,23 @@ def _regression(radius: int, by_area: bool) -> tuple[Floats, float]:
     return weights.astype(np.float32), float((weights * log_areas).sum())
 
 
-def _weighted_logs(measure: Floats, weights: Floats, out: Floats) -> Floats:
-    height, width = measure.shape
-    step = max(_PIXELS_PER_CALL // width, 1)
-    for start in range(0, height, step):
-        kernel.slopes(measure, weights, out, start, min(start + step, height), threads_for(3 * measure.size))
+def write_slopes(measure: Floats, corner: tuple[int, int], floor: float, out: Floats) -> None:
+    """The `density_slopes` of |measure| + `floor`, for the part from `corner` that has the shape of `out`."""
+    _weighted_logs(measure, _regression(RADIUS, False)[0], out, corner, floor)
+
+
+def _weighted_logs(
+    measure: Floats, weights: Floats, out: Floats, corner: tuple[int, int] = (0, 0), floor: float = 0.0
+) -> Floats:
+    step = max(_PIXELS_PER_CALL // out.shape[1], 1)
+    for start in range(0, len(out), step):
+        part = out[start : start + step]
+        kernel.slopes(
+            measure, corner[0] + start, corner[1], _floors(floor), weights, part, threads_for(5 * part.size)
+        )
     return out
+
+
+@cache
+def _floors(floor: float) -> Floats:
+    return (floor * _DISC_AREAS + 1e-12).astype(np.float32)

@@ -15,7 +15,7 @@ REACH = 24
 N_CHANNELS = 8
 
 _TILE_SIDES = (128, 256)
-_TILES_PER_CALL = 256
+_TILES_PER_CALL = 64
 
 
 def mr8(image: ArrayLike, *, value_range: ValueRange | None = None, mask: ArrayLike | None = None) -> Floats:

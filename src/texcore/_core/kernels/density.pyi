@@ -1,3 +1,5 @@
 from texcore._core.arrays import Floats
 
-def slopes(measure: Floats, weights: Floats, out: Floats, start: int, stop: int, n_threads: int) -> None: ...
+def slopes(
+    measure: Floats, top: int, left: int, floors: Floats, weights: Floats, out: Floats, n_threads: int
+) -> None: ...
