@@ -19,8 +19,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 Timed: TypeAlias = tuple[list[Result], float]
 
-# A shorter job spends more time passing the GIL between threads than a second thread saves.
-_SHORTEST_THREADED_JOB = 25e-6
+# Threads take turns at a job's Python, so each needs about this much of the job's time to be of use.
+_JOB_SECONDS_PER_THREAD = 20e-6
 _SHORTEST_THREADED_BATCH = 2e-3
 _THREAD_CHUNK_SECONDS, _EXECUTOR_CHUNK_SECONDS = 0.02, 0.2
 _LARGEST_CHUNK = 512
@@ -47,9 +47,9 @@ def in_order(
         yield results
         # One slow chunk may be a cold cache or a busy machine.
         sure_pace = pace if pace > _THREAD_CHUNK_SECONDS else min(pace, earlier_pace)
-        worth_sharing = sure_pace > _SHORTEST_THREADED_JOB and sure_pace * count > _SHORTEST_THREADED_BATCH
-        if worth_sharing and count > 1 and get_num_threads() > 1:
-            yield from _on_threads(work, jobs, count, sure_pace)
+        n_threads = min(get_num_threads(), int(sure_pace / _JOB_SECONDS_PER_THREAD))
+        if n_threads > 1 and count > 1 and sure_pace * count > _SHORTEST_THREADED_BATCH:
+            yield from _on_threads(work, jobs, count, sure_pace, n_threads)
             return
         size = min(4 * size, _jobs_in(_SHORTEST_THREADED_BATCH, pace)) if earlier_pace else 1
         earlier_pace = pace
@@ -60,9 +60,9 @@ def _jobs_in(seconds: float, pace: float) -> int:
 
 
 def _on_threads(
-    work: Callable[[Job], Result], jobs: Iterator[Job], count: int, pace: float
+    work: Callable[[Job], Result], jobs: Iterator[Job], count: int, pace: float, n_threads: int
 ) -> Iterator[list[Result]]:
-    pool, stop = ThreadPoolExecutor(get_num_threads(), "texcore"), threading.Event()
+    pool, stop = ThreadPoolExecutor(n_threads, "texcore"), threading.Event()
     try:
         yield from _shared(work, jobs, count, pool, stop, pace)
     finally:
