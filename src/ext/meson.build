@@ -1,10 +1,10 @@
 # Every kernel is built once for each CPU level; texcore._core.kernels picks one at import.
 kernels = [
   'affine', 'affine_sift', 'blobs', 'blur', 'box_ranges', 'boxes', 'car_fit', 'car_invariants', 'car_lags',
-  'car_recursion', 'decorrelate', 'dense_sift', 'density', 'dual_tree', 'gabor', 'glcm', 'glcm_windows',
-  'harris', 'histogram', 'intensity', 'ladder', 'ladder_code', 'ladder_search', 'lbp', 'log_polar', 'mr8', 'multifractal',
-  'nearest', 'pairwise', 'power_sums', 'pulse', 'pyramid', 'steerable', 'templates',
-  'window_histograms',
+  'car_recursion', 'cosines', 'decorrelate', 'dense_sift', 'density', 'dual_tree', 'gabor', 'glcm',
+  'glcm_windows', 'harris', 'histogram', 'intensity', 'ladder', 'ladder_code', 'ladder_search', 'lbp',
+  'log_polar', 'mr8', 'multifractal', 'nearest', 'pairwise', 'power_sums', 'pulse', 'pyramid', 'steerable',
+  'templates', 'window_histograms',
 ]
 
 cc = meson.get_compiler('c')

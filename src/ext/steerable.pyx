@@ -1,4 +1,4 @@
-"""The two ends of one scale of the steerable pyramid; a library transform runs between them.
+"""The two ends of one scale of the steerable pyramid; a cosine transform runs between them.
 
 With (u, v) the unit direction of a frequency, every oriented filter is a weighted sum of the K basis filters
 radial · u^(K−1−j) · v^j. Each of those is even or odd along each axis, so it maps a cosine series to a cosine
@@ -55,12 +55,12 @@ cdef void basis_row(
 
 
 def basis(
-    const float[:, ::1] spectrum, const float[::1] v, const float[::1] u, float gain, bint cosines,
+    const float[:, :] spectrum, const float[::1] v, const float[::1] u, float gain, bint cosines,
     float[:, ::1] scratch, float[:, :, ::1] out, Py_ssize_t width,
 ):
     """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter, into `out[:, :, :width]`.
 
-    Frequencies are 1 at this scale's Nyquist limit, and the series is padded with zeros. With `cosines`, sine
+    Its rows are contiguous. Frequencies are 1 at this scale's Nyquist limit, and the series is padded with zeros. With `cosines`, sine
     series are written reversed. `scratch` has 4 `width` floats for each thread.
     """
     cdef Py_ssize_t height = out.shape[1], band, y, row

@@ -77,4 +77,4 @@ def _weighted_logs(
 
 @cache
 def _floors(floor: float) -> Floats:
-    return (floor * _DISC_AREAS + 1e-12).astype(np.float32)
+    return np.asarray(floor * _DISC_AREAS + 1e-12, np.float32)

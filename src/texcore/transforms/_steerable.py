@@ -12,6 +12,7 @@ from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.kernels import steerable as kernel
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
+from texcore.transforms._cosines import cosine_transform, padded_planes
 from texcore.transforms._subbands import admit_whole
 
 MAX_SCALES = 12
@@ -62,7 +63,7 @@ def checked_options(picture: Picture, scales: object, orientations: object, what
 
 
 def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:
-    """`(scales, orientations, 2)` means of mirrored bands' magnitudes and squares. Overwrites `plane`."""
+    """`(scales, orientations, 2)` means of mirrored bands' magnitudes and squares."""
     from scipy.fft import next_fast_len
 
     spectrum = _cosine_series(plane)
@@ -91,28 +92,22 @@ def _mirrored(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
 
 
 def _cosine_series(plane: Floats) -> Floats:
-    from scipy.fft import dctn
-
-    spectrum: Floats = dctn(plane, norm="forward", overwrite_x=True, workers=threads_for(4 * plane.size))
-    return spectrum
+    height, width = plane.shape
+    spectrum = padded_planes(1, height, width)
+    spectrum[0, :, :width] = plane
+    cosine_transform(spectrum, width, inverse=False)
+    return spectrum[0, :, :width]
 
 
 def _mirrored_scale(
     spectrum: Floats, scale: int, shape: tuple[int, ...], bands: Floats | None, sums: Doubles | None
 ) -> None:
-    from scipy.fft import idctn
-
     orientations, height, width = shape
     v, u = _cosine_frequencies(spectrum, scale)
-    # Rows a power of two apart would evict each other from the cache in the pass down the columns.
-    planes = np.empty((orientations, height, width + 16 * (width % 64 == 0)), np.float32)
-    n_threads = threads_for(planes.size)
-    scratch = np.empty((n_threads, 4 * width + 16), np.float32)
+    planes = padded_planes(orientations, height, width)
+    scratch = np.empty((threads_for(planes.size), 4 * width + 16), np.float32)
     kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes, width)
-    series = planes[:, :, :width]
-    samples = idctn(series, axes=(1, 2), norm="forward", overwrite_x=True, workers=n_threads)
-    if not np.may_share_memory(samples, planes):  # another scipy.fft backend need not work in place
-        series[:] = samples
+    cosine_transform(planes, width, inverse=True)
     kernel.steer(planes, width, _cosine_steering(orientations), scratch, bands, sums)
 
 
