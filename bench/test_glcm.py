@@ -1,8 +1,7 @@
 import mahotas
 import numpy as np
 import pytest
-from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
-from skimage.filters.rank import windowed_histogram
+from skimage.feature import graycomatrix, graycoprops
 
 from bench.timing import least_seconds
 from texcore import features, maps
@@ -38,16 +37,3 @@ def test_glcm_map(race, picture, shape, third):
     np.testing.assert_allclose(sampled.reshape(-1, 3), peer(), rtol=1e-5, atol=1e-6)
     seconds = least_seconds(peer, 0.1) * image.size / len(blocks)
     race(f"glcm map: contrast, homogeneity, {third}", shape, ours, "scikit-image per window", seconds, 300)
-
-
-def test_lbp_histograms(race, picture, shape):
-    image = picture(shape)
-
-    def peer():
-        codes = local_binary_pattern(image, 8, 1, "uniform").astype(np.uint8)
-        return windowed_histogram(codes, np.ones((WINDOW, WINDOW), bool), n_bins=10)
-
-    def ours():
-        return maps.lbp_histograms(image, window=WINDOW, mapping="riu2")
-
-    race("lbp histogram map, riu2", shape, ours, "scikit-image", peer, None)

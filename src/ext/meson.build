@@ -4,7 +4,7 @@ kernels = [
   'car_recursion', 'cosines', 'decorrelate', 'dense_sift', 'density', 'dual_tree', 'gabor', 'glcm',
   'glcm_windows', 'harris', 'histogram', 'intensity', 'ladder', 'ladder_code', 'ladder_search', 'lbp',
   'log_polar', 'mr8', 'multifractal', 'nearest', 'pairwise', 'power_sums', 'pulse', 'pyramid', 'steerable',
-  'templates', 'window_histograms',
+  'templates', 'window_histograms', 'window_magnitudes',
 ]
 
 cc = meson.get_compiler('c')

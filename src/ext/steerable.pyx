@@ -60,8 +60,9 @@ def basis(
 ):
     """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter, into `out[:, :, :width]`.
 
-    Its rows are contiguous. Frequencies are 1 at this scale's Nyquist limit, and the series is padded with zeros. With `cosines`, sine
-    series are written reversed. `scratch` has 4 `width` floats for each thread.
+    The spectrum's rows are contiguous. Frequencies are 1 at this scale's Nyquist limit, and the series is
+    padded with zeros. With `cosines`, sine series are written reversed. `scratch` has 4 `width` floats for
+    each thread.
     """
     cdef Py_ssize_t height = out.shape[1], band, y, row
     cdef int n_bands = scratch.shape[0]

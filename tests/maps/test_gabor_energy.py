@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import texcore
 from tests.images import disc, noise, texture
 from tests.reference import gabor as reference
 from texcore.features import gabor
@@ -52,6 +53,15 @@ def test_it_tells_stripes_apart_and_is_never_negative():
     energy = gabor_energy(np.hstack([stripes, stripes.T, np.zeros((60, 200))]))
     assert (energy[30, 30].argmax(), energy[30, 90].argmax()) == (6, 9)
     assert energy.min() >= 0
+
+
+def test_threads_and_strips_change_no_bit(monkeypatch):
+    image = texture((300, 210))
+    texcore.set_num_threads(1)
+    expected = gabor_energy(image, scales=2)
+    texcore.set_num_threads(3)
+    monkeypatch.setattr("texcore.maps._gabor_energy._PIXELS_PER_CALL", 1)
+    assert_array_equal(gabor_energy(image, scales=2), expected)
 
 
 def test_an_even_window_is_refused():

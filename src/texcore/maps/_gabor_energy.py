@@ -1,14 +1,21 @@
 """The mean Gabor magnitudes around each pixel."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._core import options
-from texcore._core.arrays import Array, ValueRange
+from texcore._core.arrays import Array, Bytes, Floats, ValueRange
 from texcore._core.gate import admit
+from texcore._core.kernels import window_magnitudes as kernel
+from texcore._core.threads import threads_for
 from texcore.maps._windows import check_map_size, checked_window, hide
 from texcore.transforms._gabor import prepared, respond
 from texcore.transforms._gabor_bank import FREQUENCIES, checked_bank
+
+# Python sees Ctrl-C only between kernel calls.
+_PIXELS_PER_CALL = 2**22
 
 
 def gabor_energy(
@@ -34,24 +41,24 @@ def gabor_energy(
     >>> gabor_energy(np.random.default_rng(0).random((40, 50))).shape
     (40, 50, 24)
     """
-    from scipy.ndimage import uniform_filter
-
     window = checked_window(window, 0, "gabor_energy")
     bank = checked_bank(scales, orientations, frequencies)
     picture = admit(image, mask, grey=options.flag("grey", grey), crop=False)
-    depth = (len(picture.planes), len(bank), bank[0].orientations)
-    check_map_size(picture.shape, int(np.prod(depth)), "use grey=True, or fewer scales or orientations")
-    inside = np.ones(picture.shape, np.float32) if picture.mask is None else picture.mask.astype(np.float32)
-    weights = np.divide(
-        inside, uniform_filter(inside, window, mode="constant"), out=inside.copy(), where=inside > 0
-    )
-    out = np.empty((*picture.shape, *depth), np.float32)
-    bands = np.empty((depth[2], *picture.shape), np.complex64)
-    for channel, plane in enumerate(prepared(picture, value_range)):
-        for index, scale in enumerate(bank):
-            respond(plane[None], scale, bands)
-            sums = uniform_filter(np.abs(bands) * inside, window, mode="constant", axes=(1, 2))
-            # A running sum that returns to nothing can round below it.
-            out[:, :, channel, index] = np.moveaxis(np.maximum(sums, 0) * weights, 0, 2)
-    values = out.reshape(*picture.shape, -1)
-    return values if picture.mask is None else hide(values, picture.mask == 0)
+    count = bank[0].orientations
+    depth = len(picture.planes) * len(bank) * count
+    check_map_size(picture.shape, depth, "use grey=True, or fewer scales or orientations")
+    out = np.empty((*picture.shape, depth), np.float32)
+    bands = np.empty((count, *picture.shape), np.complex64)
+    for index, (plane, scale) in enumerate(product(prepared(picture, value_range), bank)):
+        respond(plane[None], scale, bands)
+        _average(bands.view(np.float32), picture.mask, window, out, index * count)
+    return out if picture.mask is None else hide(out, picture.mask == 0)
+
+
+def _average(bands: Floats, mask: Bytes | None, window: int, out: Floats, place: int) -> None:
+    height, width, _ = out.shape
+    n_threads, strip_rows = threads_for(bands.size), max(64, 2 * window)
+    scratch = np.empty((n_threads, len(bands) + 2, width + window))
+    step = n_threads * strip_rows * max(_PIXELS_PER_CALL // (strip_rows * width), 1)
+    for start in range(0, height, step):
+        kernel.means(bands, mask, window, start, min(start + step, height), strip_rows, scratch, out, place)
