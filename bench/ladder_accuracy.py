@@ -8,6 +8,7 @@ fourth, ... of each set in name order.
 
 import argparse
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,8 @@ def main():
     parser.add_argument("--no-networks", action="store_true")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    methods = {"`scale_ladder`": "scale_ladder"}
+    unfitted = Descriptor("scale_ladder", distance=replace(Descriptor("scale_ladder").distance, learn=None))
+    methods = {"`scale_ladder`": "scale_ladder", "with no fit": unfitted}
     if not arguments.no_networks:
         methods |= {name: cached_network(name, arguments.cache) for name in networks.MODELS}
     sets = [

@@ -1,5 +1,6 @@
 import json
 
+import texcore
 from texcore.catalogue import CATALOGUE
 
 
@@ -14,3 +15,7 @@ def test_json(cli):
     assert list(rows) == list(CATALOGUE)
     assert rows["lbp"]["options"]["mapping"] == "u2"
     assert rows["blobs"]["distance"] == "l1"
+
+
+def test_version(cli):
+    assert cli("--version").out == f"texcore {texcore.__version__}\n"

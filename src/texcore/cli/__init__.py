@@ -2,12 +2,22 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+import texcore
 from texcore._core.escape import printable
 
 COMMANDS = ("list", "extract", "evaluate", "fit", "predict", "map")
+
+
+def _before_any_command(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        print(f"texcore {texcore.__version__}")
+        raise typer.Exit
 
 
 def build_app() -> typer.Typer:
@@ -18,7 +28,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
+    app.callback(invoke_without_command=True)(_before_any_command)
     for name in COMMANDS:
         app.command(name)(import_module(f"{__name__}.{name}").command)
     return app

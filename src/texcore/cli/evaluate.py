@@ -128,7 +128,7 @@ def command(
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained HTML page.")] = None,
 ) -> None:
-    """Compare descriptors on labelled images, under changes of scale and light."""
+    """Compare descriptors under changes of scale and light."""
     from texcore import datasets, evaluation, set_num_threads
     from texcore.evaluation._companions import with_companions
     from texcore.report.results import as_csv, as_json, print_result, progress_bar

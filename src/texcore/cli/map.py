@@ -42,7 +42,7 @@ def command(
         Path | None, typer.Option(help="The PNG to look at. [default: map.preview.png for map.tif]")
     ] = None,
 ) -> None:
-    """Map an image's texture: write the values as a TIFF, and a picture to look at."""
+    """Map an image's texture to a TIFF and a picture."""
     from texcore import maps
     from texcore._core import options
     from texcore._core.escape import printable

@@ -23,8 +23,9 @@ def command(
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Label images, each with its distance, its margin over the next class, its zoom and nearest reference.
+    """Label images with a model.
 
+    Each also gets its distance, its margin over the next class, its zoom and its nearest reference.
     A bad file is named and left out, and the exit status is then 3.
     """
     from texcore import set_num_threads
