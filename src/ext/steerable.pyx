@@ -56,18 +56,18 @@ cdef void basis_row(
 
 def basis(
     const float[:, :] spectrum, const float[::1] v, const float[::1] u, float gain, bint cosines,
-    float[:, ::1] scratch, float[:, :, ::1] out, Py_ssize_t width,
+    float[:, ::1] scratch, float[:, :, ::1] out, Py_ssize_t width, Py_ssize_t start, Py_ssize_t stop,
 ):
     """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter, into `out[:, :, :width]`.
 
     The spectrum's rows are contiguous. Frequencies are 1 at this scale's Nyquist limit, and the series is
     padded with zeros. With `cosines`, sine series are written reversed. `scratch` has 4 `width` floats for
-    each thread.
+    each thread. Only the terms of rows start..stop are written.
     """
-    cdef Py_ssize_t height = out.shape[1], band, y, row
+    cdef Py_ssize_t height = out.shape[1], count = stop - start, band, y, row
     cdef int n_bands = scratch.shape[0]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        for y in range(band_start(band, n_bands, height), band_start(band + 1, n_bands, height)):
+        for y in range(start + band_start(band, n_bands, count), start + band_start(band + 1, n_bands, count)):
             row = min(y, v.shape[0] - 1)
             basis_row(
                 &spectrum[row, 0], v[row], &u[0], u.shape[0] if row == y else 0, gain, cosines, y,

@@ -50,7 +50,8 @@ def lbp_histograms(
     running = np.empty((n_threads, n_bins + 64), np.int32)  # with room between threads' cache lines
     for channel in range(codes.shape[2]):
         padded = _counted_bins(codes[..., channel], ring, window // 2)
-        for start, stop in strips(height, nanoseconds_per_row / n_threads, window):
+        # Touching fresh memory can take ten times as long as filling it.
+        for start, stop in strips(height, 10 * nanoseconds_per_row / n_threads, window):
             kernel.histograms(padded, start, stop, columns, running, out, channel)
     values = out.reshape(height, width, -1)
     if not np.ma.is_masked(codes):

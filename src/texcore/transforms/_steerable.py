@@ -19,6 +19,8 @@ MAX_SCALES = 12
 MAX_ORIENTATIONS = 10
 # With this many samples, a band's statistics hardly change on a slightly finer grid that suits the FFT.
 _MANY_SAMPLES = 10_000
+# Python sees Ctrl-C only between kernel calls.
+_VALUES_PER_CALL = 2**25
 
 
 class SteerablePyramid(NamedTuple):
@@ -106,7 +108,9 @@ def _mirrored_scale(
     v, u = _cosine_frequencies(spectrum, scale)
     planes = padded_planes(orientations, height, width)
     scratch = np.empty((threads_for(planes.size), 4 * width + 16), np.float32)
-    kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes, width)
+    step = max(1, _VALUES_PER_CALL // (orientations * width))
+    for start in range(0, height, step):
+        kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes, width, start, min(start + step, height))
     cosine_transform(planes, width, inverse=True)
     kernel.steer(planes, width, _cosine_steering(orientations), scratch, bands, sums)
 
@@ -128,7 +132,16 @@ def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
             break
         basis = np.empty((orientations, *kept.shape), np.float32)
         kernel.basis(
-            np.ones_like(basis[0]), v, u, 1, False, np.empty((1, 4 * len(u)), np.float32), basis, len(u)
+            np.ones_like(basis[0]),
+            v,
+            u,
+            1,
+            False,
+            np.empty((1, 4 * len(u)), np.float32),
+            basis,
+            len(u),
+            0,
+            len(v),
         )
         bands.append(irfft2(kept * np.tensordot(steering, basis, 1), shape, norm="forward"))
     return SteerablePyramid(highpass, bands, irfft2(kept * _residual(np.cos, v, u), shape, norm="forward"))

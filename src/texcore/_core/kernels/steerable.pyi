@@ -9,6 +9,8 @@ def basis(
     scratch: Floats,
     out: Floats,
     width: int,
+    start: int,
+    stop: int,
 ) -> None: ...
 def steer(
     planes: Floats, width: int, weights: Floats, scratch: Floats, bands: Floats | None, sums: Doubles | None
