@@ -1,5 +1,3 @@
-import time
-
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import texcore
 from bench.peers import car as peer
+from bench.timing import least_seconds
 
 # The NumPy recursion takes about 20 µs a pixel whatever the size, so it is timed on a corner and scaled.
 CORNER = 64
@@ -26,9 +25,11 @@ def test_car(race, picture, shape, channels):
 def test_car_surprise(race, picture, shape):
     image = picture(shape)
     corner = image[:CORNER, :CORNER]
-    start = time.process_time()
-    peer.car_surprise(corner)
-    seconds = (time.process_time() - start) * image[3:-3, 3:-3].size / corner[3:-3, 3:-3].size
+    seconds = (
+        least_seconds(lambda: peer.car_surprise(corner), 0.3)
+        * image[3:-3, 3:-3].size
+        / corner[3:-3, 3:-3].size
+    )
     race("car_surprise", shape, lambda: texcore.maps.car_surprise(image), "NumPy updates", seconds, 100)
 
 
