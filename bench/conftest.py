@@ -9,7 +9,8 @@ import texcore
 from bench.timing import least_seconds
 
 ROWS, NOTES = [], {}
-_TURNS = 3
+# Many short turns let both calls meet the machine's quiet moments.
+_TURNS = 7
 
 
 def pytest_addoption(parser):
@@ -55,10 +56,10 @@ def race(request):
     def run(work, size, ours, peer_name, peer, target, clock=time.process_time):
         our_time, peer_time = float("inf"), float("inf") if callable(peer) else peer
         for turn in range(_TURNS):
-            # Calls of a second or more gain little from repeats.
-            if not turn or our_time < 1:
+            # Slow calls get fewer turns: about two seconds' worth.
+            if not turn or (turn + 1) * our_time < 2:
                 our_time = min(our_time, least_seconds(ours, budget / (2 * _TURNS), clock))
-            if callable(peer) and (not turn or peer_time < 1):
+            if callable(peer) and (not turn or (turn + 1) * peer_time < 2):
                 peer_time = min(peer_time, least_seconds(peer, budget / (2 * _TURNS), clock))
         size = size if isinstance(size, str) else "x".join(map(str, size))
         ROWS.append((work, size, our_time, peer_name, peer_time, target))

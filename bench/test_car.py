@@ -7,7 +7,7 @@ import texcore
 from bench.peers import car as peer
 from bench.timing import least_seconds
 
-# The NumPy recursion takes about 20 µs a pixel whatever the size, so it is timed on a corner and scaled.
+# The NumPy recursion takes about 15 µs a pixel whatever the size, so it is timed on a corner and scaled.
 CORNER = 64
 
 
@@ -26,7 +26,7 @@ def test_car_surprise(race, picture, shape):
     image = picture(shape)
     corner = image[:CORNER, :CORNER]
     seconds = (
-        least_seconds(lambda: peer.car_surprise(corner), 0.3)
+        least_seconds(lambda: peer.car_surprise(corner), 0.5)
         * image[3:-3, 3:-3].size
         / corner[3:-3, 3:-3].size
     )

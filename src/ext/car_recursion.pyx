@@ -7,13 +7,14 @@ directions of a plane advance together in vector lanes, and planes run on separa
 """
 
 from cython.parallel cimport prange
-from libc.math cimport M_PI, exp, log, sqrt
+from libc.math cimport M_PI, exp
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from car_bands cimport DIRECTIONS, NEIGHBOURS, REACH, TERMS
-from inlining cimport not_inlined
 from common cimport double_out
+from inlining cimport not_inlined
+from logarithm cimport precise_log
 
 cdef enum:
     LANES = 4  # one is idle
@@ -101,17 +102,37 @@ cdef not_inlined _update(double* factor, double* terms, double* weights, Py_ssiz
             )
 
 
+cdef not_inlined _surprises(
+    const double* terms, const double* weights, Py_ssize_t count, double freedom, double* ratio,
+    double_out noise, double_out out,
+) noexcept nogil:
+    """Each pixel's -ln p, from what `_update` left. `noise`, which is λ, and `ratio` move on past them."""
+    cdef double[BLOCK * LANES] squares, noises, powers, heights
+    cdef double error
+    cdef Py_ssize_t i, lane, at
+    for i in range(count):
+        for lane in range(LANES):
+            at, error = i * LANES + lane, terms[(i * TERMS + NEIGHBOURS) * LANES + lane]
+            squares[at], noises[at] = error * error * weights[at], noise[lane]
+            powers[at], heights[at] = freedom + i + 1, ratio[0] * ratio[0] * (1 / M_PI)
+            noise[lane] += squares[at]
+        ratio[0] = 0.5 * (freedom + i) / ratio[0]
+    for at in range(count * LANES):
+        out[at] = 0.5 * powers[at] * precise_log(1 + squares[at] / noises[at])
+    for at in range(count * LANES):  # the square of the density's peak
+        out[at] -= 0.5 * precise_log(heights[at] * weights[at] / noises[at])
+
+
 cdef void _advance(
     const double* plane, const uint8_t* support, const Scan* scans, double* state, int64_t* cursors,
     Py_ssize_t count, double freedom, double ratio, double* densities, double* surprise,
 ) noexcept nogil:
     cdef double factor[TERMS * TERMS * LANES]  # a copy on the stack is aligned for vectors
     cdef double terms[BLOCK * TERMS * LANES]
-    cdef double weights[BLOCK * LANES]
+    cdef double[BLOCK * LANES] weights, found
     cdef double* noise = factor + (TERMS * TERMS - 1) * LANES  # λ
     cdef Py_ssize_t places[DIRECTIONS][BLOCK]
     cdef Py_ssize_t i, d, size
-    cdef double error, precision, growth, peak, fall
     memcpy(factor, state, sizeof(factor))
     memset(terms, 0, sizeof(terms))
     while count > 0:
@@ -119,20 +140,14 @@ cdef void _advance(
         for d in range(DIRECTIONS):
             _gather(plane, support, &scans[d], cursors + 2 * d, size, places[d], terms + d)
         _update(factor, terms, weights, size)
+        _surprises(terms, weights, size, freedom, &ratio, noise, found)
         for i in range(size):
             for d in range(DIRECTIONS):
-                error = terms[(i * TERMS + NEIGHBOURS) * LANES + d]
-                precision = weights[i * LANES + d] / noise[d]
-                growth = 1 + error * error * precision
-                noise[d] *= growth
-                peak = ratio * ratio * (1 / M_PI) * precision  # the square of the density's peak
-                fall = 0.5 * (freedom + 1) * log(growth)
                 if surprise == NULL:
-                    densities[d] += sqrt(peak) * exp(-fall)
+                    densities[d] += exp(-found[i * LANES + d])
                 else:
-                    surprise[places[d][i]] += fall - 0.5 * log(peak)
-            ratio = 0.5 * freedom / ratio
-            freedom += 1
+                    surprise[places[d][i]] += found[i * LANES + d]
+        freedom += size
         count -= size
     memcpy(state, factor, sizeof(factor))
 

@@ -55,10 +55,10 @@ def car_surprise(
     )
 
     typical = level.statistics()[0] / level.count + RELATIVE_PRIOR * np.eye(NEIGHBOURS + 1)
-    sums = np.zeros(picture.planes.shape)
+    sums = level.blank_planes()
     level.recurse(_PRIOR_PIXELS * typical, _PRIOR_PIXELS, sums)
 
-    core = np.s_[..., REACH:-REACH, REACH:-REACH]
+    core = np.s_[..., REACH:-REACH, REACH : picture.shape[1] - REACH]
     surprise: Doubles = np.pad(sums[core].sum(axis=0) / len(DIRECTIONS) + unit, REACH, mode="edge")
     if mask is None and not np.ma.isMaskedArray(image):
         return surprise

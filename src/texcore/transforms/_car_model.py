@@ -99,12 +99,18 @@ class Level:
         x = np.flatnonzero(self.support.any(axis=0))[-1]
         row, column = np.flatnonzero(self.support[y]), np.flatnonzero(self.support[:, x])
         places = np.array([(y, row[-1]), (column[-1], x), (column[0], x)])[:, None] + OFFSETS[:, :NEIGHBOURS]
-        return self._standardise(self.planes[:, places[..., 0], places[..., 1]])
+        values = self.planes[:, places[..., 0], places[..., 1]]
+        return self._standardise(values, np.empty(values.shape))
+
+    def blank_planes(self) -> Doubles:
+        """Zeros for each pixel, in rows of an odd number of cache lines, so that a column stays in cache."""
+        n_planes, height, width = self.planes.shape
+        return np.zeros((n_planes, height, 8 * (math.ceil(width / 8) | 1)))
 
     def recurse(self, priors: Doubles, freedom: float, surprise: Doubles | None = None) -> Doubles:
         """The (C, 3) mean density of a pixel given those before it, from V0 = `priors` and ν0 = `freedom`.
 
-        Given (C, H, W) `surprise`, each direction's -ln p is added to it instead.
+        Given `blank_planes` as `surprise`, each direction's -ln p is added to it instead.
         """
         n_planes = len(self.planes)
         lower = np.linalg.cholesky(priors)
@@ -114,14 +120,17 @@ class Level:
         factors[:, range(_TERMS), range(_TERMS), : len(DIRECTIONS)] = roots.swapaxes(1, 2) ** 2
         cursors = np.zeros((n_planes, len(DIRECTIONS), 2), np.int64)
         densities = np.zeros((n_planes, len(DIRECTIONS)))
-        planes, step = self._standardise(self.planes), _UPDATES_PER_CALL // n_planes
+        planes, width, step = self.blank_planes(), self.planes.shape[2], _UPDATES_PER_CALL // n_planes
+        self._standardise(self.planes, planes[..., :width])
+        support = np.zeros(planes.shape[1:], np.uint8)
+        support[:, :width] = self.support
         n_threads = min(threads_for(100 * n_planes * self.count), n_planes)
         for done in range(0, self.count, step):
             count, nu = min(step, self.count - done), freedom + done
             ratio = math.exp(math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2))
             car_recursion.advance(
                 planes,
-                self.support,
+                support,
                 OFFSETS,
                 factors,
                 cursors,
@@ -134,8 +143,8 @@ class Level:
             )
         return densities / self.count
 
-    def _standardise(self, values: Array) -> Doubles:
-        out: Doubles = np.subtract(values, self.means[:, None, None], order="C")
+    def _standardise(self, values: Array, out: Doubles) -> Doubles:
+        np.subtract(values, self.means[:, None, None], out=out)
         out *= self.gains[:, None, None]
         return out
 
