@@ -21,6 +21,8 @@ from texcore.catalogue import CATALOGUE
 USUAL = (509, 521)  # both prime
 SHAPES = [(32, 32), (64, 64), (200, 200), (331, 275), (97, 4001), (4001, 97), (1024, 1024), (2048, 2048)]
 SHAPES += [(4000, 3000), (8000, 6000)]
+# These show the fixed cost of a call, which would fill the list of outliers.
+PATCHES = ("32x32", "64x64")
 
 
 def sizes(largest):
@@ -55,6 +57,8 @@ def pace(name, image, mask, seconds):
         return None
     work = partial(call(name), image) if mask is None else partial(call(name), image, mask=mask)
     try:
+        if image.size < 10**6:
+            work()  # imports, and builds tables
         return 1e9 * least_seconds(work, seconds) / image.size
     except ValueError as error:
         if "too small" not in str(error):
@@ -81,8 +85,6 @@ def main():
     given = parser.parse_args()
     texcore.set_num_threads(1)
     warnings.filterwarnings("ignore", "affine_regions found no region")
-    for name in given.names:
-        call(name)(texture(USUAL))  # imports, and builds tables
 
     paces = table(given.names, kinds(), given.seconds)
     paces |= table(given.names, sizes(math.prod(map(int, given.largest.split("x")))), given.seconds)
@@ -90,7 +92,7 @@ def main():
         (found[name] / paces["usual"][name], name, case)
         for case, found in paces.items()
         for name in given.names
-        if found[name]
+        if found[name] and case not in PATCHES
     ]
     print(f"\n| Times the pace on {USUAL[0]}x{USUAL[1]} uint8 | Call | Input |\n|--:|---|---|")
     for factor, name, case in sorted(outliers, reverse=True)[: given.worst]:
