@@ -74,11 +74,12 @@ def test_start(note, picture, tmp_path):
     ("name", "side", "count"),
     [
         ("lbp", 64, 2000),
-        ("lbp", 200, 3000),
-        ("glcm", 200, 1000),
-        ("car", 200, 300),
-        ("scale_ladder", 64, 200),
-        ("scale_ladder", 200, 50),
+        ("lbp", 200, 8000),
+        ("glcm", 200, 3000),
+        ("car", 200, 800),
+        ("gabor", 200, 200),
+        ("scale_ladder", 64, 800),
+        ("scale_ladder", 200, 120),
     ],
 )
 def test_batch_on_two_threads(second_thread, picture, name, side, count):

@@ -34,10 +34,12 @@ ORACLES = {
 
 
 @pytest.mark.parametrize("name", DISTANCES)
-@pytest.mark.parametrize(("n_queries", "n_references", "length"), [(1, 21, 1), (5, 267, 259), (1027, 20, 6)])
+@pytest.mark.parametrize(
+    ("n_queries", "n_references", "length"), [(1, 21, 1), (5, 267, 259), (5, 517, 259), (1027, 20, 6)]
+)
 def test_agrees_with_an_oracle(name, n_queries, n_references, length):
     queries, references = histograms(n_queries, length, 0), histograms(n_references, length, 1)
-    fixed_point = name == "fc3" or (name.startswith("l1") and length >= 32)
+    fixed_point = name == "fc3" or (name.startswith("l1") and n_references >= 512)
     expected, precision = ORACLES[name](queries, references), 1e-6 if fixed_point else 1e-10
     assert_allclose(pairwise(queries, references, name), expected, rtol=precision, atol=1e-12)
 
@@ -45,7 +47,7 @@ def test_agrees_with_an_oracle(name, n_queries, n_references, length):
 AWKWARD = {
     "near": lambda q, r: (r[:9] + 1e-9 * q, r),
     "far from zero": lambda q, r: (q + 1e9, r + 1e9),
-    "one huge feature": lambda q, r: (np.c_[q, np.full(9, 1e30)], np.c_[r, np.full(50, 1e30)]),
+    "one huge feature": lambda q, r: (np.c_[q, np.full(9, 1e30)], np.c_[r, np.full(520, 1e30)]),
     "one huge reference": lambda q, r: (q, np.vstack([r, 1e100 * r[0]])),
     "queries of any size": lambda q, r: (q * -(1.5 ** np.arange(9.0) ** 2)[:, None], -r),
     "huge queries": lambda q, r: (q * 1e140, r * 1e-140),
@@ -57,12 +59,12 @@ AWKWARD = {
 
 @pytest.mark.parametrize("case", AWKWARD)
 def test_fixed_point_keeps_l1_precise(case):
-    queries, references = AWKWARD[case](histograms(9, 300, 0), histograms(50, 300, 1))
+    queries, references = AWKWARD[case](histograms(9, 300, 0), histograms(520, 300, 1))
     assert_allclose(pairwise(queries, references, "l1"), cdist(queries, references, "cityblock"), rtol=1e-4)
 
 
 def test_l1_is_symmetric_and_exact_for_counts():
-    rows = histograms(70, 300, 0)
+    rows = histograms(520, 300, 0)
     assert_array_equal(pairwise(rows, rows, "l1"), pairwise(rows, rows, "l1").T)
     counts = np.rint(40_000 * rows)
     assert_array_equal(pairwise(counts, counts, "l1"), cdist(counts, counts, "cityblock"))

@@ -158,7 +158,7 @@ def ladder_sums(
     cdef float energy[ENERGIES]
     cdef double* partial = &bands[0, 0]
     cdef const float* source
-    cdef float* place
+    cdef float* place = NULL
     cdef int n_threads
     cdef Cells finer, cells
     cdef Rung rung

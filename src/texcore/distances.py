@@ -25,6 +25,7 @@ MAX_FEATURE = 1e150
 _LEAST, _ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = range(5)
 # Shorter rows gain nothing from fixed point, and longer ones leave too few bits to each feature.
 _FIXED_POINT_LENGTHS = range(32, 4097)
+_FEWEST_FIXED_POINT_REFERENCES = 512  # fewer are quick enough in doubles
 _WHOLE_MEMBERSHIP = 2**22
 _TERMS_PER_CALL = 2**32  # under a second, so that Ctrl-C is heard
 
@@ -76,8 +77,8 @@ def pairwise(queries: ArrayLike, references: ArrayLike, distance: str = "l2") ->
     | `"fc3"` | Santini and Jain's fuzzy contrast: m − Σ min(τq, τr) + 3 Σ abs(τq − τr), m features |
 
     Means and deviations come from the references. τ is the logistic function of a standardised feature.
-    FC3, and L1 on 32 to 4096 features, are summed in fixed point: always within 1e-4 of the exact value, and
-    usually within 1e-7. Equal rows have an L1 distance of exactly 0.
+    FC3, and L1 to 512 or more references of 32 to 4096 features, are summed in fixed point: always within 1e-4
+    of the exact value, and usually within 1e-7. Equal rows have an L1 distance of exactly 0.
 
     >>> pairwise([[0, 0]], [[3, 4], [1, 0]], "l2")
     array([[5., 1.]])
@@ -132,7 +133,7 @@ def _rounded(rows: Doubles, gains: Doubles) -> tuple[Array, Doubles]:
 
 def _l1(queries: Doubles, references: Doubles) -> Doubles:
     # abs(q − r) = q + r − 2 min(q, r), whose minima and sums are far quicker in int32 than in doubles.
-    if queries.shape[1] not in _FIXED_POINT_LENGTHS:
+    if queries.shape[1] not in _FIXED_POINT_LENGTHS or len(references) < _FEWEST_FIXED_POINT_REFERENCES:
         return _sum_terms(_ABSOLUTE, queries, references)
     largest = _magnitudes(references).max()
     unit = _power_of_two_above(1.25 * largest) / 2**30

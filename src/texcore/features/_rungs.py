@@ -49,7 +49,8 @@ def rung_statistics(plane: Floats, mask: Bytes | None, n_rungs: int) -> tuple[Do
 def _sums(image: Floats, plan: _Plan) -> tuple[Doubles, Doubles]:
     shapes = plan.shapes.tolist()
     sizes = [height * width for height, width in shapes]
-    threads = [threads_for(30 * size) for size in sizes]
+    # Threads meet some 15 times a rung, which is slow on a busy machine: judge by one such step.
+    threads = [threads_for(3 * size) for size in sizes]
     longest = max(shapes[0])
     pairs = plan.pairs if len(image) == 1 else np.empty_like(plan.pairs)
     sums = np.empty((len(shapes), ladder.SUMS_BEFORE_LAGS + pairs.shape[1]))

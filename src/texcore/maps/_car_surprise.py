@@ -59,7 +59,11 @@ def car_surprise(
     level.recurse(_PRIOR_PIXELS * typical, _PRIOR_PIXELS, sums)
 
     core = np.s_[..., REACH:-REACH, REACH : picture.shape[1] - REACH]
-    surprise: Doubles = np.pad(sums[core].sum(axis=0) / len(DIRECTIONS) + unit, REACH, mode="edge")
+    surprise: Doubles = np.pad(
+        sums[0][core] if len(sums) == 1 else sums[core].sum(axis=0), REACH, mode="edge"
+    )
+    surprise /= len(DIRECTIONS)
+    surprise += unit
     if mask is None and not np.ma.isMaskedArray(image):
         return surprise
     shown = np.pad(level.support[core], REACH, mode="edge")
