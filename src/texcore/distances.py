@@ -77,8 +77,8 @@ def pairwise(queries: ArrayLike, references: ArrayLike, distance: str = "l2") ->
     | `"fc3"` | Santini and Jain's fuzzy contrast: m − Σ min(τq, τr) + 3 Σ abs(τq − τr), m features |
 
     Means and deviations come from the references. τ is the logistic function of a standardised feature.
-    FC3, and L1 to 512 or more references of 32 to 4096 features, are summed in fixed point: always within 1e-4
-    of the exact value, and usually within 1e-7. Equal rows have an L1 distance of exactly 0.
+    FC3, and L1 to 512 or more references of 32 to 4096 features, are summed in fixed point: always within
+    1e-4 of the exact value, and usually within 1e-7. Equal rows have an L1 distance of exactly 0.
 
     >>> pairwise([[0, 0]], [[3, 4], [1, 0]], "l2")
     array([[5., 1.]])

@@ -36,8 +36,8 @@ def gabor(
 
     The filters are those of `transforms.gabor_bank`. Each plane is standardised, unless `value_range` is
     given; `grey` takes the luma. Coarse responses vary slowly, so they are summed on a coarser grid, which
-    moves a photograph's features by about 1% at most; `subsample=False` visits all pixels. Borders are mirrored,
-    and so is a masked region in its own outline.
+    moves a photograph's features by about 1% at most; `subsample=False` visits all pixels. Borders are
+    mirrored, and so is a masked region in its own outline.
 
     Length 2·scales·orientations a plane: 48 for grey and 144 for RGB, ordered by plane, scale (finest first),
     orientation and (mean, deviation). Distance `l1_std`. The shorter side must be at least 16.
