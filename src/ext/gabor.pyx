@@ -1,24 +1,24 @@
 """The Gabor filters of one scale, applied on a grid of pixels without storing the responses.
 
-The grid is cut into fixed tiles. A tile's input rows wait in a ring, mirrored at the borders and sorted by
-column modulo the stride, so that both passes read neighbouring memory at any stride.
+The grid is cut into fixed tiles, and those into strips. A tile's input rows are copied, mirrored at the borders
+and sorted by column modulo the stride, so that the first pass reads neighbouring memory at any stride.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
 from libc.math cimport sqrtf
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 from band_sums cimport add_lanes, add_moments
-from common cimport float_out, mirror
+from common cimport cache_line, float_out, mirror
 
-include "gabor_row.pxi"
+include "gabor_strip.pxi"
 
 cdef enum:
-    TILE_ROWS = 64
-    MOST_TILE_COLUMNS = 128
-    TILES_BETWEEN_SIGNALS = 64
+    MOST_TILE_ROWS = 128
+    MOST_TILE_COLUMNS = 32
+    TILES_BETWEEN_SIGNALS = 128
 
 cdef enum Task:
     RESPONSES
@@ -32,7 +32,9 @@ cdef struct Sweep:
     Terms scales[2]  # the first has the larger radius
     Py_ssize_t n_scales
     Py_ssize_t stride, top, left, n_rows, n_columns
-    Py_ssize_t tile_columns, tiles_across, n_tiles
+    Py_ssize_t tile_rows, tile_columns, tiles_across, n_tiles
+    Py_ssize_t depth, most_sorted  # the rows that a tile's filters reach, and how many of them can differ
+    Py_ssize_t line_pitch, length  # rows in one phase of a line, and floats in all of it
     Py_ssize_t pitch, span  # floats in one phase of a sorted row, and in all of it
     const float* row_weights
     const float* column_weights
@@ -42,15 +44,15 @@ cdef struct Sweep:
 
 
 cdef class Filters:
-    """The separable terms of one scale. Taps run from the centre outwards, with the centre tap halved."""
+    """The separable terms of one scale. Taps run from the centre outwards."""
 
     cdef Terms terms
     cdef object arrays
 
-    def __cinit__(self, const float[:, ::1] down, const float[:, :, ::1] along, const int[:, ::1] ends, int count):
-        self.arrays = down, along, ends
+    def __cinit__(self, const float[:, ::1] along, const float[:, :, ::1] down, const int[:, ::1] ends, int count):
+        self.arrays = along, down, ends
         self.terms = Terms(
-            down.shape[1] - 1, ends[1, 0], down.shape[0], count, &down[0, 0], &along[0, 0, 0], &ends[0, 0]
+            along.shape[1] - 1, ends[1, 0], along.shape[0], count, &along[0, 0], &down[0, 0, 0], &ends[0, 0]
         )
 
 
@@ -83,53 +85,56 @@ cdef inline void sort_row(
         out, sources = out + sweep.pitch, sources + sweep.pitch
 
 
-cdef inline double weighted_product(
-    const float* first, const float* second, const float* weights, Py_ssize_t size
-) noexcept nogil:
-    cdef float lanes[8]
+cdef inline double inner_product(const float* first, const float* second, Py_ssize_t size) noexcept nogil:
+    """`size` is a multiple of 16."""
+    cdef float lanes[16]
     cdef double wide[8]
-    cdef Py_ssize_t eight, lane, x
-    for lane in range(8):
+    cdef Py_ssize_t sixteen, lane
+    for lane in range(16):
         lanes[lane] = 0
-    for eight in range(size // 8):
-        for lane in range(8):
-            x = 8 * eight + lane
-            lanes[lane] += weights[x] * (first[x] * second[x] + first[size + x] * second[size + x])
+    for sixteen in range(size // 16):
+        for lane in range(16):
+            lanes[lane] += first[16 * sixteen + lane] * second[16 * sixteen + lane]
     for lane in range(8):
-        wide[lane] = lanes[lane]
+        wide[lane] = lanes[lane] + lanes[8 + lane]
     return add_lanes(wide)
 
 
-cdef void use_row(
-    const Sweep* sweep, Py_ssize_t y, Py_ssize_t first, Py_ssize_t count, Py_ssize_t size,
-    float* bands, float* weights, double* sums,
+cdef void use_strip(
+    const Sweep* sweep, Py_ssize_t top, Py_ssize_t left, Py_ssize_t size, float* bands, float* weighted,
+    double* sums,
 ) noexcept nogil:
-    """Store or sum the responses of `count` grid columns from `first`; each part of a band has `size`."""
-    cdef Py_ssize_t n_orientations = sweep.scales[0].n_orientations
-    cdef Py_ssize_t n_responses = sweep.n_scales * sweep.n_planes, a, b, k, x
+    """Store or sum the responses of the strip at (`top`, `left`) on the grid; each part of a band has `size`."""
+    cdef Py_ssize_t n_orientations = sweep.scales[0].n_orientations, count = min(STRIP, sweep.n_columns - left)
+    cdef Py_ssize_t n_responses = sweep.n_scales * sweep.n_planes, a, b, k, y, x
+    cdef float column_weights[STRIP]
+    cdef float weights[STRIP * MOST_TILE_ROWS]
     cdef float* band
     cdef float* out
     if sweep.task == RESPONSES:
         for k in range(n_orientations):
-            band = bands + 2 * k * size
-            out = sweep.responses + 2 * ((k * sweep.n_rows + y) * sweep.n_columns + first)
-            for x in range(count):
-                out[2 * x], out[2 * x + 1] = band[x], band[size + x]
+            for y in range(size // STRIP):
+                band = bands + 2 * k * size + STRIP * y
+                out = sweep.responses + 2 * ((k * sweep.n_rows + top + y) * sweep.n_columns + left)
+                for x in range(count):
+                    out[2 * x], out[2 * x + 1] = band[x], band[size + x]
         return
-    for x in range(count):
-        weights[x] = sweep.row_weights[y] * sweep.column_weights[first + x]
-    for x in range(count, size):
-        weights[x] = 0
-    if sweep.coverage:
-        for x in range(count):
-            weights[x] *= sweep.coverage[y * sweep.n_columns + first + x]
+    for x in range(STRIP):
+        column_weights[x] = sweep.column_weights[left + x] if x < count else 0
+    for y in range(size // STRIP):
+        for x in range(STRIP):
+            weights[STRIP * y + x] = sweep.row_weights[top + y] * column_weights[x]
+        for x in range(count if sweep.coverage else 0):
+            weights[STRIP * y + x] *= sweep.coverage[(top + y) * sweep.n_columns + left + x]
     if sweep.task == PRODUCTS:
         for k in range(n_orientations):
             for a in range(n_responses):
                 band = bands + 2 * size * (a * n_orientations + k)
+                for x in range(size):
+                    weighted[x], weighted[size + x] = weights[x] * band[x], weights[x] * band[size + x]
                 for b in range(a, n_responses):
-                    sums[(a * n_responses + b) * n_orientations + k] += weighted_product(
-                        band, band + 2 * size * (b - a) * n_orientations, weights, size
+                    sums[(a * n_responses + b) * n_orientations + k] += inner_product(
+                        weighted, band + 2 * size * (b - a) * n_orientations, 2 * size
                     )
         return
     for k in range(n_responses * n_orientations):
@@ -140,74 +145,124 @@ cdef void use_row(
         add_moments(band, band + size, size, sums + 2 * k)
 
 
+cdef inline Py_ssize_t sorted_place(Py_ssize_t index, Py_ssize_t stride, Py_ssize_t pitch) noexcept nogil:
+    return index % stride * pitch + index // stride
+
+
+cdef Route plan_route(
+    const Sweep* sweep, Py_ssize_t top, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t lowest,
+    const Py_ssize_t* rows, Move* moves,
+) noexcept nogil:
+    """How a line gets rows `top + start` to `top + stop`, when the sorted input begins at row `lowest`."""
+    cdef Route route = Route(moves, moves + sweep.depth + 1, 0, 0)
+    cdef Py_ssize_t k, source
+    for k in range(start, stop):
+        source = mirror(top + k, sweep.height)
+        if source != top + k and start <= source - top < stop:
+            route.copied[route.n_copied] = Move(rows[source - top], rows[k])
+            route.n_copied += 1
+        else:
+            route.filtered[route.n_filtered] = Move((source - lowest) * sweep.span, rows[k])
+            route.n_filtered += 1
+    route.filtered[route.n_filtered] = route.filtered[0]
+    route.n_filtered += route.n_filtered % 2
+    return route
+
+
 cdef void sweep_tile(
     const Sweep* sweep, Py_ssize_t tile, float* scratch, Py_ssize_t* indices, double* sums
 ) noexcept nogil:
-    cdef Py_ssize_t stride = sweep.stride, span = sweep.span
-    cdef Py_ssize_t radius = sweep.scales[0].radius, depth = 2 * radius + 1
-    cdef Py_ssize_t first_row = tile // sweep.tiles_across * TILE_ROWS
-    cdef Py_ssize_t first = tile % sweep.tiles_across * sweep.tile_columns
-    cdef Py_ssize_t count = min(sweep.tile_columns, sweep.n_columns - first), size = round_up(count, 8)
-    cdef Py_ssize_t left = sweep.left + first * stride - radius, top = sweep.top + first_row * stride - radius
-    cdef Py_ssize_t used = stride * sweep.pitch - sweep.tile_columns + size
+    cdef Py_ssize_t stride = sweep.stride, span = sweep.span, radius = sweep.scales[0].radius
+    cdef Py_ssize_t first_row = tile // sweep.tiles_across * sweep.tile_rows
+    cdef Py_ssize_t first_column = tile % sweep.tiles_across * sweep.tile_columns
+    cdef Py_ssize_t n_rows = min(sweep.tile_rows, sweep.n_rows - first_row), size = STRIP * n_rows
+    cdef Py_ssize_t top = sweep.top + first_row * stride - radius, depth = (n_rows - 1) * stride + 2 * radius + 1
+    cdef Py_ssize_t left = sweep.left + first_column * stride - radius
     cdef Py_ssize_t band_floats = 2 * size * sweep.scales[0].n_orientations
     cdef Py_ssize_t* rows = indices
-    cdef Py_ssize_t* columns = rows + depth
-    cdef Py_ssize_t* sources = columns + depth
-    cdef float* lines = scratch + sweep.n_planes * depth * span
-    cdef float* parts = lines + most_lines(sweep) * span
-    cdef float* bands = parts + 2 * sweep.tile_columns
-    cdef Py_ssize_t k, y, plane, scale, slot, loaded = 0
+    cdef Py_ssize_t* columns = rows + sweep.depth
+    cdef Py_ssize_t* sources = columns + 2 * radius + 1
+    cdef Move* moves = <Move*>(sources + span)
+    cdef float* lines = scratch + sweep.n_planes * sweep.most_sorted * span
+    cdef float* parts = lines + most_lines(sweep) * sweep.length
+    cdef float* bands = parts + 2 * size
+    cdef Route routes[2]
+    cdef Py_ssize_t lowest = sweep.height, highest = 0, k, x, plane, scale, spare, strip
     for k in range(depth):
-        columns[k] = k % stride * sweep.pitch + k // stride
+        rows[k] = STRIP * sorted_place(k, stride, sweep.line_pitch)
+        lowest, highest = min(lowest, mirror(top + k, sweep.height)), max(highest, mirror(top + k, sweep.height))
+    for k in range(2 * radius + 1):
+        columns[k] = sorted_place(k, stride, sweep.pitch)
     for k in range(span):
         sources[k] = mirror(left + k % sweep.pitch * stride + k // sweep.pitch, sweep.width)
-    for y in range(min(<Py_ssize_t>TILE_ROWS, sweep.n_rows - first_row)):
-        while loaded < y * stride + depth:
-            for plane in range(sweep.n_planes):
-                sort_row(
-                    sweep, sweep.planes + (plane * sweep.height + mirror(top + loaded, sweep.height)) * sweep.width,
-                    left, sources, scratch + (plane * depth + loaded % depth) * span,
-                )
-            loaded += 1
-        slot = loaded % depth
-        for k in range(depth):
-            rows[k] = (slot + k if slot + k < depth else slot + k - depth) * span
+    for plane in range(sweep.n_planes):
+        for k in range(lowest, highest + 1):
+            sort_row(
+                sweep, sweep.planes + (plane * sweep.height + k) * sweep.width, left, sources,
+                scratch + (plane * sweep.most_sorted + k - lowest) * span,
+            )
+    for scale in range(sweep.n_scales):
+        spare = radius - sweep.scales[scale].radius
+        routes[scale] = plan_route(
+            sweep, top, spare, depth - spare, lowest, rows, moves + scale * (2 * sweep.depth + 1)
+        )
+    for strip in range(round_up(min(sweep.tile_columns, sweep.n_columns - first_column), STRIP) // STRIP):
+        x = STRIP * strip
         for scale in range(sweep.n_scales):
             for plane in range(sweep.n_planes):
-                respond(
-                    &sweep.scales[scale], scratch + plane * depth * span, rows + radius, columns + radius,
-                    lines, span, used, size, parts, bands + (scale * sweep.n_planes + plane) * band_floats,
+                filter_along(
+                    &sweep.scales[scale], &routes[scale], scratch + plane * sweep.most_sorted * span + x,
+                    columns + radius, lines, sweep.length,
                 )
-        use_row(sweep, first_row + y, first, count, size, bands, parts, sums)
+                respond(
+                    &sweep.scales[scale], lines, sweep.length, rows + radius, size, parts,
+                    bands + (scale * sweep.n_planes + plane) * band_floats,
+                )
+        use_strip(sweep, first_row, first_column + x, size, bands, parts, sums)
 
 
 cdef inline Py_ssize_t most_lines(const Sweep* sweep) noexcept nogil:
     return max(sweep.scales[0].n_lines, sweep.scales[sweep.n_scales - 1].n_lines)
 
 
+cdef inline Py_ssize_t even_share(Py_ssize_t size, Py_ssize_t most, Py_ssize_t step) noexcept nogil:
+    """The multiple of `step` that cuts `size` into the fewest and most equal pieces of up to `most`."""
+    cdef Py_ssize_t count = round_up(size, most) // most
+    return round_up(round_up(size, count) // count, step)
+
+
+cdef void cut_tiles(Sweep* sweep) noexcept:
+    cdef Py_ssize_t reach = 2 * sweep.scales[0].radius
+    sweep.tile_rows = even_share(sweep.n_rows, MOST_TILE_ROWS, 4)
+    sweep.tile_columns = even_share(sweep.n_columns, MOST_TILE_COLUMNS, STRIP)
+    sweep.tiles_across = round_up(sweep.n_columns, sweep.tile_columns) // sweep.tile_columns
+    sweep.n_tiles = sweep.tiles_across * (round_up(sweep.n_rows, sweep.tile_rows) // sweep.tile_rows)
+    sweep.depth = (sweep.tile_rows - 1) * sweep.stride + reach + 1
+    sweep.most_sorted = min(sweep.depth, sweep.height)
+    sweep.pitch = sweep.tile_columns + reach // sweep.stride
+    sweep.line_pitch = (sweep.tile_rows + reach // sweep.stride) | 1
+    # Rows or lines a power of two apart would evict each other from the cache.
+    sweep.span = round_up(sweep.pitch * sweep.stride, 16) | 16
+    sweep.length = round_up(STRIP * sweep.line_pitch * sweep.stride, 16) | 16
+
+
 cdef int run(Sweep* sweep, double* totals, int n_threads) except -1:
     """Cut the grid into tiles, sweep them, and add their sums in order."""
-    cdef Py_ssize_t depth = 2 * sweep.scales[0].radius + 1
-    sweep.tiles_across = round_up(sweep.n_columns, MOST_TILE_COLUMNS) // MOST_TILE_COLUMNS
-    sweep.tile_columns = round_up(round_up(sweep.n_columns, sweep.tiles_across) // sweep.tiles_across, 8)
-    sweep.tiles_across = round_up(sweep.n_columns, sweep.tile_columns) // sweep.tile_columns
-    sweep.n_tiles = sweep.tiles_across * (round_up(sweep.n_rows, TILE_ROWS) // TILE_ROWS)
-    sweep.pitch = sweep.tile_columns + (depth - 1) // sweep.stride
-    sweep.span = round_up(sweep.pitch * sweep.stride, 16)
-    if sweep.span % 128 == 0:
-        sweep.span += 16  # rows a power of two apart would evict each other from the cache
+    cut_tiles(sweep)
     n_threads = min(n_threads, sweep.n_tiles)
 
     cdef Py_ssize_t n_bands = sweep.n_scales * sweep.n_planes * sweep.scales[0].n_orientations
-    cdef Py_ssize_t n_floats = round_up(
-        (sweep.n_planes * depth + most_lines(sweep)) * sweep.span + 2 * (n_bands + 1) * sweep.tile_columns, 16
+    cdef Py_ssize_t n_floats = (
+        sweep.n_planes * sweep.most_sorted * sweep.span + most_lines(sweep) * sweep.length
+        + 2 * (n_bands + 1) * STRIP * sweep.tile_rows
     )
-    cdef Py_ssize_t n_indices = 2 * depth + sweep.span, batch = TILES_BETWEEN_SIGNALS * n_threads
+    cdef Py_ssize_t n_moves = sweep.n_scales * (2 * sweep.depth + 1)
+    cdef Py_ssize_t n_indices = 2 * sweep.depth + sweep.span + 2 * n_moves
+    cdef Py_ssize_t batch = TILES_BETWEEN_SIGNALS * n_threads
     cdef Py_ssize_t sums_apart = round_up(sweep.n_sums + 8, 8), start = 0, end, tile, k
-    cdef float* memory = <float*>calloc(n_threads * n_floats + 16, sizeof(float))
-    cdef float* scratch = memory + (-<size_t>memory) % 64 // sizeof(float)
-    cdef Py_ssize_t* indices = <Py_ssize_t*>calloc(n_threads * n_indices, sizeof(Py_ssize_t))
+    cdef float* memory = <float*>malloc((n_threads * n_floats + 16) * sizeof(float))
+    cdef float* scratch = <float*>cache_line(memory)
+    cdef Py_ssize_t* indices = <Py_ssize_t*>malloc(n_threads * n_indices * sizeof(Py_ssize_t))
     cdef double* sums = <double*>calloc(min(batch, sweep.n_tiles) * sums_apart, sizeof(double))
     try:
         if not (memory and indices and sums):

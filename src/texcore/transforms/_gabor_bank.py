@@ -107,37 +107,31 @@ def separated(scale: Scale, tolerance: float) -> kernel.Filters:
     """A scale's filters as separable terms, without those under `tolerance` times a filter's norm."""
     radius = scale.radius
     # Orientation K - k mirrors orientation k, and the kernel gets both from the same terms.
-    filters = sampled(scale)[: scale.orientations // 2 + 1]
-    down: list[Doubles] = []
+    filters = sampled(scale)[: scale.orientations // 2 + 1].swapaxes(1, 2)  # the first pass is along x
     along: list[Doubles] = []
+    down: list[Doubles] = []
     ends = np.zeros((2, len(filters) + 1), np.intc)
     for parity, sign in enumerate((1, -1)):
-        ends[parity, 0] = len(down)
+        ends[parity, 0] = len(along)
         for index, whole in enumerate(filters):
             part = (whole + sign * whole[::-1]) / 2
-            # Of the real and imaginary parts, one is even in x and the other odd, so their sum loses nothing.
-            columns, sizes, rows = np.linalg.svd(part.real + part.imag)
+            # Of the real and imaginary parts, one is even in y and the other odd, so their sum loses nothing.
+            in_x, sizes, in_y = np.linalg.svd(part.real + part.imag)
             rank = np.count_nonzero(sizes > tolerance * np.linalg.norm(whole))
-            columns, sizes, rows = columns.T[:rank], sizes[:rank, None], rows[:rank]
+            in_x, sizes, in_y = in_x.T[:rank], sizes[:rank, None], in_y[:rank]
             if sign == 1:
-                _block_brightness(columns, sizes, rows)
-            rows *= sizes
-            down += list(columns[:, radius:])
-            right, left = rows[:, radius:], rows[:, radius::-1]
-            along += list(np.stack([right + left, right - left], axis=2) / 2)
-            ends[parity, index + 1] = len(down)
-        spare = len(down) % 2  # the kernel takes lines in pairs
-        down += [np.zeros(radius + 1)] * spare
-        along += [np.zeros((radius + 1, 2))] * spare
-    down_taps, along_taps = np.array(down, np.float32), np.array(along, np.float32)
-    down_taps[:, 0] /= 2
-    along_taps[:, 0] /= 2
-    return kernel.Filters(down_taps, along_taps, ends, scale.orientations)
+                _block_brightness(in_x, sizes, in_y)
+            in_y *= sizes
+            along += list(in_x[:, radius:])
+            below, above = in_y[:, radius:], in_y[:, radius::-1]
+            down += list(np.stack([below + above, below - above], axis=2) / 2)
+            ends[parity, index + 1] = len(along)
+    return kernel.Filters(np.array(along, np.float32), np.array(down, np.float32), ends, scale.orientations)
 
 
-def _block_brightness(columns: Doubles, sizes: Doubles, rows: Doubles) -> None:
+def _block_brightness(in_x: Doubles, sizes: Doubles, in_y: Doubles) -> None:
     """Make the terms sum to 0, as they did before some were dropped, by the least offset of one factor."""
-    shifted, kept = sorted((columns, rows), key=lambda factor: np.square(factor.sum(axis=1)).sum())
+    shifted, kept = sorted((in_x, in_y), key=lambda factor: np.square(factor.sum(axis=1)).sum())
     totals = kept.sum(axis=1, keepdims=True)
     shifted -= (
         totals / sizes * (totals * sizes * shifted).sum() / (np.square(totals).sum() * shifted.shape[1])

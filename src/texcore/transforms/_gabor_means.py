@@ -166,4 +166,4 @@ def _tolerances(scale: Scale, grid: Grid) -> tuple[float, ...]:
 def _leaks(grid: Grid, sizes: list[float], scale: Scale, tolerance: float) -> bool:
     norm = scale.gain / math.sqrt(4 * math.pi * scale.sigma_x * scale.sigma_y)
     least = (_LEAK_MARGIN if grid.total > _SMALL_AREA else _SMALL_LEAK_MARGIN) * tolerance * norm
-    return tolerance > RESPONSE_TOLERANCE and any(0 < size < least for size in sizes)
+    return tolerance > RESPONSE_TOLERANCE and min(filter(None, sizes), default=least) < least
