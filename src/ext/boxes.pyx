@@ -6,7 +6,7 @@ every box size. The packed image has a strip of zeros above it and another below
 
 from cython.parallel cimport prange
 from libc.math cimport log2
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from common cimport band_start, popcount, trailing_zeros, uint8_out
@@ -18,6 +18,7 @@ cdef extern from *:
 cdef enum:
     LEVELS = 7  # boxes of 1 to 64 pixels
     CHUNK = 1024  # columns that are worked on at once
+    PACKED_CHUNK = 4096  # and those packed at once: long runs of a row arrive sooner from memory
     LANES = 32  # bytes in a vector
     MOST_BANDS = 32
     FIXED_ONE = 65536  # sums in fixed point do not depend on their order
@@ -30,6 +31,10 @@ cdef struct Bitmap:
 cdef struct Changes:  # of the pixels XOR the first
     uint8_t most, least_less_one
     uint8_t bits  # of the pixels themselves, as long as all are 0 or 1
+
+cdef union Masses:
+    uint64_t words[CHUNK >> 2]
+    int16_t boxes[CHUNK]
 
 cdef struct Tally:
     int64_t covered[4][LEVELS]  # by the grid's corner
@@ -87,7 +92,7 @@ cdef void _pack_words(
     const uint8_t* pixels, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t count, uint8_t first,
     uint64_t* out, Changes* seen,
 ) noexcept nogil:
-    cdef uint8_t packed[8][CHUNK + LANES]
+    cdef uint8_t packed[8][PACKED_CHUNK + 2 * LANES]
     cdef const uint8_t* rows[8]
     cdef uint8_t* out_bytes = <uint8_t*>out  # words are little-endian
     cdef Py_ssize_t byte, y, x, whole = count & -LANES if count >= LANES else count
@@ -114,11 +119,11 @@ cdef int _pack_band(
     cdef Changes seen = Changes(0, 255, first)
     cdef Py_ssize_t n_strips = (height + 63) // 64, strip, chunk, x
     for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
-        for chunk in range((width + CHUNK - 1) // CHUNK):
-            x = chunk * CHUNK
+        for chunk in range((width + PACKED_CHUNK - 1) // PACKED_CHUNK):
+            x = chunk * PACKED_CHUNK
             _pack_words(
-                pixels + 64 * strip * width + x, width, min(64, height - 64 * strip), min(CHUNK, width - x),
-                first, out + strip * width + x, &seen,
+                pixels + 64 * strip * width + x, width, min(64, height - 64 * strip),
+                min(PACKED_CHUNK, width - x), first, out + strip * width + x, &seen,
             )
             if <uint8_t>(seen.most - 1) != seen.least_less_one:
                 return 256
@@ -193,8 +198,12 @@ cdef inline void _load(
     cdef Py_ssize_t start = max(box.left - left, 0), stop = min(box.right - left, count), x
     for x in range(start):
         out[x] = 0
-    for x in range(start, stop):
-        out[x] = upper[left + x] >> shift | lower[left + x] << 1 << (63 - shift)
+    if shift:
+        for x in range(start, stop):
+            out[x] = upper[left + x] >> shift | lower[left + x] << (64 - shift)
+    else:
+        for x in range(start, stop):
+            out[x] = upper[left + x]
     for x in range(stop, count):
         out[x] = 0
 
@@ -208,6 +217,24 @@ cdef inline void _pool(const uint64_t* cells, int level, words_out out, Py_ssize
         cell = cells[2 * x] | cells[2 * x + 1]
         cell = (cell | cell >> half) & upper_halves
         out[x] = cell | cell << half
+
+
+cdef inline void _pool_pixels(const uint64_t* pixels, int level, words_out out, Py_ssize_t count) noexcept nogil:
+    """What `level` rounds of `_pool` give, in one step. `level` is at least 3."""
+    cdef uint64_t run = _first_bits(1 << level), tops = FULL // run, cell
+    cdef uint64_t lanes[4]
+    cdef Py_ssize_t x, eight, lane
+    for x in range(count):
+        for lane in range(4):
+            lanes[lane] = 0
+        for eight in range(1 << (level - 3)):
+            for lane in range(4):
+                lanes[lane] |= pixels[lane] | pixels[4 + lane]
+            pixels += 8
+        cell = lanes[0] | lanes[1] | lanes[2] | lanes[3]
+        # Adding ones to a run's lower bits carries into its highest if any is set.
+        cell |= (cell & ~(tops << ((1 << level) - 1))) + tops * (run >> 1)
+        out[x] = (cell >> ((1 << level) - 1) & tops) * run
 
 
 cdef inline Py_ssize_t _count_bits(const uint64_t* words, uint64_t rows, Py_ssize_t count) noexcept nogil:
@@ -230,7 +257,7 @@ cdef void _cover_chunk(
     cdef uint64_t rows = _first_bits(box.bottom - top) & ~_first_bits(box.top - top)
     cdef Py_ssize_t count = min(CHUNK, (box.right - left + 63) & -64), x, total, side
     cdef Py_ssize_t start = max(box.left - left, 0), stop = min(box.right - left, count)
-    cdef int level
+    cdef int level, pooled = 0
     cdef const uint64_t* finer = cells
     if top & 63 or start or stop < count:
         _load(box.set, box, top, left, count, cells)
@@ -238,8 +265,12 @@ cdef void _cover_chunk(
         finer = box.set + top // 64 * box.stride + left
     if box.mask != NULL:
         _load(box.mask, box, top, left, count, inside)
-    for level in range(coarsest + 1):
-        if level:
+    if finest >= 3:
+        cells, count = cells + count, count >> finest
+        _pool_pixels(finer, finest, cells, count)
+        finer, pooled = cells, finest
+    for level in range(pooled, coarsest + 1):
+        if level > pooled:
             cells, count = cells + count, count // 2
             _pool(finer, level, cells, count)
             finer = cells
@@ -278,28 +309,33 @@ cdef void _cover_band(
             _cover_chunk(box, top + 64 * strip, left + CHUNK * chunk, finest, coarsest, covered)
 
 
+cdef inline uint64_t _nibble_counts(uint64_t word) noexcept nogil:
+    word -= word >> 1 & 0x5555555555555555ULL
+    return (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
+
+
 cdef inline void _weigh_bytes(const uint64_t* words, Py_ssize_t count, int n_bytes, Tally* tally) noexcept nogil:
     """Whole 8x8 boxes in up to CHUNK columns. A box is one byte of eight words, so a sum weighs eight."""
-    cdef uint64_t ones[CHUNK]
-    cdef uint64_t sums[CHUNK >> 3]
-    cdef const uint8_t* masses = <const uint8_t*>sums
-    cdef uint64_t word, rows = _first_bits(8 * n_bytes)
-    cdef uint32_t mass = 0, squares = 0
-    cdef Py_ssize_t x, column
-    for x in range(count):
-        word = words[x] - (words[x] >> 1 & 0x5555555555555555ULL)
-        word = (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
-        ones[x] = (word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL & rows
-    for x in range(count // 8):
-        word = 0
-        for column in range(8):
-            word += ones[8 * x + column]
-        sums[x] = word
-    for x in range(count):
-        mass += masses[x]
-        squares += masses[x] * masses[x]
+    cdef uint64_t pairs[CHUNK >> 1]  # of columns four apart
+    cdef Masses masses
+    cdef uint64_t word, rows = _first_bits(8 * n_bytes), totals = 0
+    cdef int32_t squares = 0
+    cdef Py_ssize_t n_words = count // 8, x, column
+    for x in range(n_words):
+        for column in range(4):
+            word = _nibble_counts(words[8 * x + column]) + _nibble_counts(words[8 * x + 4 + column])
+            pairs[4 * x + column] = (word & 0x0F0F0F0F0F0F0F0FULL) + (word >> 4 & 0x0F0F0F0F0F0F0F0FULL)
+    for x in range(n_words):
+        word = (pairs[4 * x] + pairs[4 * x + 1] + pairs[4 * x + 2] + pairs[4 * x + 3]) & rows
+        masses.words[x] = word & 0x00FF00FF00FF00FFULL
+        masses.words[n_words + x] = word >> 8 & 0x00FF00FF00FF00FFULL
+    for x in range(2 * n_words):
+        totals += masses.words[x]
+    for x in range(8 * n_words):
+        squares += masses.boxes[x] * masses.boxes[x]
+    for column in range(4):
+        tally.mass += totals >> 16 * column & 0xFFFF
     tally.area += 8 * n_bytes * count
-    tally.mass += mass
     tally.squares += <int64_t>squares * FIXED_ONE
 
 

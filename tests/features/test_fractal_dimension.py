@@ -70,6 +70,16 @@ def test_binary_matches_the_definition(shape, masked):
         assert_allclose(found, reference.binary_dimension(members, sides, box, mask), rtol=1e-5)
 
 
+@pytest.mark.parametrize("step", [2, 4, 8, 16, 32])
+def test_grids_from_other_corners_that_differ_only_in_large_boxes(step):
+    shape, sides = (256 + step, 1024 + 3 * step), [2, 4, 8, 16, 32, 64]
+    for seed in range(4):
+        members = np.random.default_rng(seed).random(shape) < 0.2 / step**2
+        members[0, 0] = members[-1, -1] = True
+        expected = reference.binary_dimension(members, sides)
+        assert_allclose(fractal_dimension(members, largest_box=64), expected, rtol=1e-5)
+
+
 def test_small_sets_anywhere_use_the_boxes_that_fit():
     random = np.random.default_rng(0)
     for _ in range(100):

@@ -56,10 +56,11 @@ def fractal_dimension(
         levels = _levels(method, smallest_box, largest_box, lacunarity_box)
     except TypeError:  # a list cannot key the cache
         levels = _levels.__wrapped__(method, smallest_box, largest_box, lacunarity_box)
-    if type(image) is np.ndarray and image.dtype.kind == "b":
+    flags = False
+    if type(image) is np.ndarray and (flags := image.dtype.kind == "b"):
         image = image.view(np.uint8)  # spares the gate a copy, which would take as long as the counting
     picture = admit(image, mask, grey=True)
-    if method != "differential" and (found := _binary(picture, levels)):
+    if method != "differential" and (found := _binary(picture, levels, flags)):
         return np.array(found)
     if method == "binary":
         raise ValueError(
@@ -90,10 +91,10 @@ def _level(name: str, side: int, least: int) -> int:
     return side.bit_length() - 1
 
 
-def _binary(picture: Picture, levels: tuple[int, int, int]) -> tuple[float, float] | None:
+def _binary(picture: Picture, levels: tuple[int, int, int], flags: bool) -> tuple[float, float] | None:
     """The dimension and lacunarity of the brighter pixels, or None if there are over two values."""
     plane = picture.planes[0]
-    first = plane.item(0)
+    first = 0 if flags else plane.item(0)  # a set that is packed against 0 needs no inverting
     n_threads = threads_for(_NANOSECONDS_PER_BIT * plane.size)
     if plane.itemsize == 1:
         bits, other = _pack(plane, first, n_threads)
