@@ -83,13 +83,17 @@ def test_dense_sift(race, picture, shape):
 
 
 @pytest.mark.parametrize("describe", [False, True], ids=["regions", "described"])
-def test_affine_regions(race, picture, shape, describe):
+@pytest.mark.parametrize("doubled", [False, True])
+def test_affine_regions(race, picture, shape, describe, doubled):
+    if doubled and max(shape) > 1000:
+        pytest.skip("VLFeat takes minutes to search a large image at double size")
     image = picture(shape)
 
     def ours():
         return transforms.affine_regions(image) if describe else transforms.harris_affine(image)
 
-    def peer():  # VLFeat's own default doubles the image first, and is three times slower
-        return vlfeat.harris_affine(image, describe, first_octave=0)
+    def peer():  # VLFeat's own default doubles the image first, and is several times slower
+        return vlfeat.harris_affine(image, describe, first_octave=-1 if doubled else 0)
 
-    race(f"affine_regions, {'with SIFT' if describe else 'detection'}", shape, ours, "VLFeat", peer, 3)
+    work = f"affine_regions, {'with SIFT' if describe else 'detection'}"
+    race(work, shape, ours, "VLFeat's default" if doubled else "VLFeat", peer, 3)
