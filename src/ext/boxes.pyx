@@ -223,11 +223,11 @@ cdef inline void _pool_pixels(const uint64_t* pixels, int level, words_out out, 
     """What `level` rounds of `_pool` give, in one step. `level` is at least 3."""
     cdef uint64_t run = _first_bits(1 << level), tops = FULL // run, cell
     cdef uint64_t lanes[4]
-    cdef Py_ssize_t x, eight, lane
+    cdef Py_ssize_t x, lane
     for x in range(count):
         for lane in range(4):
             lanes[lane] = 0
-        for eight in range(1 << (level - 3)):
+        for _ in range(1 << (level - 3)):
             for lane in range(4):
                 lanes[lane] |= pixels[lane] | pixels[4 + lane]
             pixels += 8

@@ -66,13 +66,12 @@ def solve(
 ):
     """For each plane and direction, with V = sums + prior I: γ, then λ, ln det Vz and probe' Vz⁻¹ probe."""
     cdef Py_ssize_t plane, direction
-    with nogil:
-        for plane in range(sums.shape[0]):
-            for direction in range(DIRECTIONS):
-                _solve(
-                    &sums[plane, direction, 0, 0], priors[plane], &probes[plane, direction, 0],
-                    &out[plane, direction, 0],
-                )
+    for plane in range(sums.shape[0]):  # quicker than handing the GIL to another thread
+        for direction in range(DIRECTIONS):
+            _solve(
+                &sums[plane, direction, 0, 0], priors[plane], &probes[plane, direction, 0],
+                &out[plane, direction, 0],
+            )
 
 
 cdef inline void _filter(
@@ -170,13 +169,13 @@ def residual_sums(
     const int32_t[:, :, ::1] neighbours, const double[:, :, ::1] models, double count,
     float[:, :, ::1] scratch, double[:, :, ::1] out, Py_ssize_t first_task, Py_ssize_t stop_task,
 ):
-    """Add to `out[band, plane]` each direction's sums of |z| and exp(-z² / 2), for z = e / sqrt(λ / count).
+    """Write to `out[band, plane]` each direction's sums of |z| and exp(-z² / 2), for z = e / sqrt(λ / count).
 
     `models` come from `solve`. Tasks and `scratch` are those of `car_lags.band_sums`.
     """
     cdef Source source = source_of(planes, itemsize)
     cdef Py_ssize_t n_planes = planes.shape[0], n_rows = scratch.shape[1] - 2 * REACH
-    cdef Py_ssize_t stride = scratch.shape[2], task, plane, first, stop
+    cdef Py_ssize_t stride = scratch.shape[2], task, plane, first, stop, k
     cdef int n_threads = scratch.shape[0]
     cdef float* band
     for task in prange(first_task, stop_task, nogil=True, num_threads=n_threads, schedule="dynamic"):
@@ -184,6 +183,8 @@ def residual_sums(
         first = REACH + task // n_planes * n_rows
         stop = min(first + n_rows, source.height - REACH)
         band = &scratch[threadid(), REACH, MARGIN]
+        for k in range(out.shape[2]):
+            out[task // n_planes, plane, k] = 0
         load_band(&source, plane, first, stop, origins[plane], gains[plane], band, stride)
         _sum_band(
             band, stride, &support[first, 0], stop - first, source.width, &neighbours[0, 0, 0],

@@ -175,7 +175,7 @@ def band_sums(
     const double[::1] origins, const double[::1] gains, Route plan not None,
     double[:, :, ::1] scratch, double[:, :, ::1] out, Py_ssize_t first_task, Py_ssize_t stop_task,
 ):
-    """Fill `out[band, plane]`, which starts at 0, with the slots of the plan, for a range of these tasks.
+    """Fill `out[band, plane]` with the slots of the plan, for a range of these tasks.
 
     `scratch` is (threads, rows of a band + 2 * REACH, at least W + 2 * MARGIN).
     """
@@ -194,6 +194,8 @@ def band_sums(
         stop = min(first + n_rows, source.height - REACH)
         band = &scratch[threadid(), REACH, MARGIN]
         slots = &out[task // n_planes, plane, 0]
+        for k in range(out.shape[2]):
+            slots[k] = 0
         load_band(&source, plane, first, stop, origins[plane], gains[plane], band, stride)
         _sum_band(
             band, stride, &support[first, 0], stop - first, source.width, &lags[0, 0], &across, &down, slots

@@ -15,6 +15,7 @@ from haralick cimport (
     CLOSENESS, JOINT_BITS, MARGINAL_BITS, MINUS, MINUS_BITS, MINUS_SQUARED, N_FEATURES, N_SUMS, PAIRS, PLUS,
     PLUS_BITS, PLUS_SQUARED, SQUARES, add_feature, quantise_row,
 )
+from inlining cimport not_inlined
 
 cdef enum:
     MAX_LEVELS = 256
@@ -39,7 +40,7 @@ cdef inline void _count_row(
                 counts[index * cells + side * row[x] + others[index][x]] += 1U
 
 
-cdef void _count_band(
+cdef not_inlined _count_band(
     const pixel* plane, const uint8_t* mask, Py_ssize_t height, Py_ssize_t width, Py_ssize_t start,
     Py_ssize_t stop, double low, double gain, int levels, const int32_t* offsets, Py_ssize_t n_offsets,
     uint16_t* ring, Py_ssize_t depth, Py_ssize_t stride, uint32_t* counts,
@@ -65,27 +66,6 @@ cdef void _count_band(
                 offset = offsets + 2 * (group + index)
                 others[index] = rows + (y + offset[0]) % depth * stride + offset[1]
             _count_row(rows + y % depth * stride, others, n_others, width, side, counts + group * side * side)
-
-
-def count(
-    const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double low, double gain,
-    const int32_t[:, ::1] offsets, uint16_t[:, :, ::1] rings, uint32_t[:, :, :, ::1] counts,
-):
-    """Add each band's pairs to `counts`, (bands, offsets, levels + 1, levels + 1). No offset points up.
-
-    `rings` is (bands, 1 + largest row offset, width + 2 * largest column offset) scratch.
-    """
-    cdef Py_ssize_t band, height = plane.shape[0]
-    cdef int n_bands = counts.shape[0]
-    cdef const uint8_t* inside = NULL
-    if mask is not None:
-        inside = &mask[0, 0]
-    for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
-        _count_band(
-            &plane[0, 0], inside, height, plane.shape[1], band_start(band, n_bands, height),
-            band_start(band + 1, n_bands, height), low, gain, counts.shape[2] - 1, &offsets[0, 0],
-            offsets.shape[0], &rings[band, 0, 0], rings.shape[1], rings.shape[2], &counts[band, 0, 0, 0],
-        )
 
 
 cdef inline double _bits(double count, double total) noexcept nogil:
@@ -127,17 +107,40 @@ cdef void _matrix_sums(const uint32_t* counts, Py_ssize_t levels, double* sums) 
         sums[MARGINAL_BITS] += 0.5 * _bits(marginal[a], 2 * pairs)
 
 
-def haralick(const uint32_t[:, :, ::1] counts, double[:, ::1] out):
-    """Add each matrix's 13 features to its row of `out`. Gives the first matrix without pairs, or -1."""
+def haralick(
+    const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double low, double gain,
+    const int32_t[:, ::1] offsets, uint16_t[:, :, ::1] rings, uint32_t[:, :, :, ::1] counts, double[:, ::1] out,
+):
+    """Write each offset's 13 features to its row of `out`. Gives the first offset without pairs, or -1.
+
+    No offset points up. `counts` is (bands, offsets, levels + 1, levels + 1) scratch, and `rings` is
+    (bands, 1 + largest row offset, width + 2 * largest column offset) scratch.
+    """
+    cdef Py_ssize_t band, index, height = plane.shape[0], empty = -1
+    cdef Py_ssize_t n_cells = counts.shape[1] * counts.shape[2] * counts.shape[3]
+    cdef int n_bands = counts.shape[0], feature
+    cdef uint32_t* totals = &counts[0, 0, 0, 0]
+    cdef const uint8_t* inside = NULL
     cdef double sums[N_SUMS]
-    cdef Py_ssize_t index, empty = -1
-    cdef int feature
+    if mask is not None:
+        inside = &mask[0, 0]
     with nogil:
-        for index in range(counts.shape[0]):
-            _matrix_sums(&counts[index, 0, 0], counts.shape[1] - 1, sums)
+        for band in prange(n_bands, num_threads=n_bands, schedule="static"):
+            memset(totals + band * n_cells, 0, n_cells * sizeof(uint32_t))
+            _count_band(
+                &plane[0, 0], inside, height, plane.shape[1], band_start(band, n_bands, height),
+                band_start(band + 1, n_bands, height), low, gain, counts.shape[2] - 1, &offsets[0, 0],
+                offsets.shape[0], &rings[band, 0, 0], rings.shape[1], rings.shape[2], totals + band * n_cells,
+            )
+        for band in range(1, n_bands):
+            for index in range(n_cells):
+                totals[index] += totals[band * n_cells + index]
+        for index in range(counts.shape[1]):
+            _matrix_sums(&counts[0, index, 0, 0], counts.shape[2] - 1, sums)
             if sums[PAIRS] == 0:
                 empty = index
                 break
             for feature in range(N_FEATURES):
+                out[index, feature] = 0
                 add_feature(feature, sums, 1, 1.0, &out[index, feature])
     return empty

@@ -96,20 +96,30 @@ cdef inline void _row_sums(
         out[1] += squares[lane]
 
 
+cdef inline void _any_row_sums(
+    const pixel* row, const uint8_t* inside, Py_ssize_t width, double pivot, double* out
+) noexcept nogil:
+    if inside != NULL:
+        _row_sums(row, inside, width, pivot, out)
+    elif pixel is uint8_t:
+        _byte_sums(row, width, <int64_t>pivot, out)
+    else:
+        _row_sums(row, NULL, width, pivot, out)
+
+
 def sums(
     const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double pivot, double[:, ::1] rows, int n_threads
 ):
     """The sums of (value - pivot) and of its square inside the mask. `rows` is (H, 2) scratch."""
-    cdef Py_ssize_t y, width = plane.shape[1]
+    cdef Py_ssize_t y, height = plane.shape[0], width = plane.shape[1]
     cdef bint masked = mask is not None
     cdef double total = 0, squares = 0
-    for y in prange(plane.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
-        if masked:
-            _row_sums(&plane[y, 0], &mask[y, 0], width, pivot, &rows[y, 0])
-        elif pixel is uint8_t:
-            _byte_sums(&plane[y, 0], width, <int64_t>pivot, &rows[y, 0])
-        else:
-            _row_sums(&plane[y, 0], NULL, width, pivot, &rows[y, 0])
+    if not masked and height * width * sizeof(pixel) <= 2**16:  # quicker than handing the GIL to another thread
+        for y in range(height):
+            _any_row_sums(&plane[y, 0], NULL, width, pivot, &rows[y, 0])
+    else:
+        for y in prange(height, nogil=True, num_threads=n_threads, schedule="static"):
+            _any_row_sums(&plane[y, 0], &mask[y, 0] if masked else NULL, width, pivot, &rows[y, 0])
     for y in range(plane.shape[0]):
         total += rows[y, 0]
         squares += rows[y, 1]

@@ -57,10 +57,10 @@ def glcm(
     plane = picture.planes[0]
     n_threads = threads_for(0.4 * len(steps) * (plane.size - levels**2))
     rings = np.empty((n_threads, down + 1, plane.shape[1] + 2 * across), np.uint16)
-    counts = np.zeros((n_threads, len(steps), levels + 1, levels + 1), np.uint32)
-    kernel.count(plane, picture.mask, *quantiser(picture, levels, value_range), steps, rings, counts)
-    rows = np.zeros((len(steps), len(HARALICK)))
-    empty = kernel.haralick(counts[0] if n_threads == 1 else counts.sum(axis=0, dtype=np.uint32), rows)
+    counts = np.empty((n_threads, len(steps), levels + 1, levels + 1), np.uint32)
+    rows = np.empty((len(steps), len(HARALICK)))
+    low, gain = quantiser(picture, levels, value_range)
+    empty = kernel.haralick(plane, picture.mask, low, gain, steps, rings, counts, rows)
     if empty >= 0:
         raise ValueError(
             f"mask= is too small for glcm: it holds no pair at the offset {checked_offsets(offsets)[empty]}; "

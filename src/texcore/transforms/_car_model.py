@@ -25,14 +25,15 @@ _TERMS = NEIGHBOURS + 1
 _MARGIN = 8  # as in car_bands.pxd
 _LANES = 4  # as in car_recursion.pyx
 _BAND_PIXELS = 40 * 2**10
+_MOST_CACHED_PIXELS = 2**17
 # Long work is split at these sizes, so that Ctrl-C is heard.
 _PIXELS_PER_CALL, _UPDATES_PER_CALL = 2**27, 2**22
 # Contrast in grey levels beyond which the fixed prior's ratios would overflow.
 _MOST_CONTRAST = 1e12
 
 
-def _support(shape: tuple[int, int], mask: Bytes | None) -> Bytes:
-    """1 where the disc of radius 3 around a pixel lies inside the image and the mask."""
+def _support(shape: tuple[int, int], mask: Bytes | None) -> tuple[Bytes, int]:
+    """1 where the disc of radius 3 around a pixel lies inside the image and the mask, and how many do."""
     height, width = shape
     support = np.zeros(shape, np.uint8)
     core = support[REACH:-REACH, REACH:-REACH]
@@ -41,7 +42,10 @@ def _support(shape: tuple[int, int], mask: Bytes | None) -> Bytes:
         for dy, dx in np.ndindex(2 * REACH + 1, 2 * REACH + 1):
             if math.hypot(dy - REACH, dx - REACH) <= REACH:
                 core &= mask[dy : height - 2 * REACH + dy, dx : width - 2 * REACH + dx]
-    return support
+    return support, int(np.count_nonzero(support))
+
+
+_small_support = lru_cache(maxsize=32)(_support)
 
 
 @lru_cache(maxsize=256)
@@ -76,8 +80,11 @@ class Level:
     deviations: Doubles
 
     def __post_init__(self) -> None:
-        self.support = _support(self.planes.shape[1:], self.mask)
-        self.count = int(np.count_nonzero(self.support))
+        _, height, width = self.planes.shape
+        if self.mask is None and height * width <= _MOST_CACHED_PIXELS:
+            self.support, self.count = _small_support((height, width), None)
+        else:
+            self.support, self.count = _support((height, width), self.mask)
         self.gains = np.array([1 / deviation if deviation else 0.0 for deviation in self.deviations.tolist()])
         self._source = self.planes.view(np.uint8), self.planes.itemsize, self.support, self.means, self.gains
 
@@ -157,7 +164,7 @@ class Level:
         n_tasks = n_bands * n_planes
         n_threads = min(threads_for(2 * self.planes.size), n_tasks)
         scratch: Array = np.empty((n_threads, n_rows + 2 * REACH, stride), dtype)
-        out = np.zeros((n_bands, n_planes, n_sums))
+        out = np.empty((n_bands, n_planes, n_sums))
         step = max(n_threads, _PIXELS_PER_CALL // (n_rows * width))
         for first in range(0, n_tasks, step):
             kernel(*self._source, *arguments, scratch, out, first, min(first + step, n_tasks))

@@ -1,6 +1,12 @@
 from texcore._core.arrays import Array, Bytes, Doubles
 
-def count(
-    plane: Array, mask: Bytes | None, low: float, gain: float, offsets: Array, rings: Array, counts: Array
-) -> None: ...
-def haralick(counts: Array, out: Doubles) -> int: ...
+def haralick(
+    plane: Array,
+    mask: Bytes | None,
+    low: float,
+    gain: float,
+    offsets: Array,
+    rings: Array,
+    counts: Array,
+    out: Doubles,
+) -> int: ...
