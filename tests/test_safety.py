@@ -165,7 +165,8 @@ class Usage(ctypes.Structure):
 def held_memory(usage):
     """Bytes from malloc, which NumPy and the kernels use, and the number of Python's own blocks."""
     gc.collect()
-    sys._clear_type_cache()  # it holds on to attribute names
+    # The type cache holds on to attribute names.
+    (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
     counts = usage().counts
     return np.array([counts[4] + counts[7], sys.getallocatedblocks()])  # mapped and heap bytes
 

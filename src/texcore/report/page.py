@@ -61,7 +61,9 @@ def _matrices(result: Result) -> list[tuple[str, str]]:
 def _confusions(result: Classification) -> list[dict[str, Any]]:
     # A page gets passed around, and the folders above the data are nobody's business.
     names = result.data.images.names
-    start = os.path.commonprefix(names).rfind(os.sep) + 1  # noqa: RUF071
+    start = min(names).rfind(os.sep) + 1
+    while not max(names).startswith(min(names)[:start]):
+        start = min(names).rfind(os.sep, 0, start - 1) + 1
 
     def example(index: int) -> dict[str, str]:
         return {"name": names[index][start:], "image": _thumbnail(result.data.images[index])}
