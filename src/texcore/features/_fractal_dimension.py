@@ -107,7 +107,7 @@ def _binary(picture: Picture, levels: tuple[int, int, int], flags: bool) -> tupl
             return None
         bits, _ = _pack(differs.view(np.uint8), 0, n_threads)
     invert = first > other
-    if first == other:
+    if first == other and not flags:
         # The gate may have shifted a constant to 0, which moves the caller's 0 elsewhere.
         invert = first != 0 or picture.stored_range((0, 2**64))[0] != 0
     inside = None if picture.mask is None else _pack(picture.mask, 0, n_threads)[0]
