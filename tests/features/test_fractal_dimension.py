@@ -100,6 +100,12 @@ def test_a_two_valued_image_is_binary_however_it_is_stored():
     assert_array_equal(fractal_dimension(np.where(sierpinski(64), 9, -4)), fractal_dimension(sierpinski(64)))
 
 
+def test_a_boolean_image_of_two_colours_is_binary():
+    members = sierpinski(64)
+    green_on_red = np.dstack([~members, members, np.zeros_like(members)])
+    assert_array_equal(fractal_dimension(green_on_red), fractal_dimension(members))
+
+
 def test_threads_change_no_bit_and_miss_no_third_value():
     image = (texture((2200, 2100)) > 150).astype(np.uint8)
     halves = image.copy()

@@ -57,7 +57,8 @@ def fractal_dimension(
     except TypeError:  # a list cannot key the cache
         levels = _levels.__wrapped__(method, smallest_box, largest_box, lacunarity_box)
     flags = False
-    if type(image) is np.ndarray and (flags := image.dtype.kind == "b"):
+    if type(image) is np.ndarray and image.dtype.kind == "b":
+        flags = image.ndim == 2  # the luma of several planes has other values than 0 and 1
         image = image.view(np.uint8)  # spares the gate a copy, which would take as long as the counting
     picture = admit(image, mask, grey=True)
     if method != "differential" and (found := _binary(picture, levels, flags)):
