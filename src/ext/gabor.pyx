@@ -187,10 +187,11 @@ cdef void sweep_tile(
     cdef float* parts = lines + most_lines(sweep) * sweep.length
     cdef float* bands = parts + 2 * size
     cdef Route routes[2]
-    cdef Py_ssize_t lowest = sweep.height, highest = 0, k, x, plane, scale, spare, strip
+    cdef Py_ssize_t lowest = sweep.height, highest = 0, k, x, plane, scale, spare, strip, source
     for k in range(depth):
         rows[k] = STRIP * sorted_place(k, stride, sweep.line_pitch)
-        lowest, highest = min(lowest, mirror(top + k, sweep.height)), max(highest, mirror(top + k, sweep.height))
+        source = mirror(top + k, sweep.height)
+        lowest, highest = min(lowest, source), max(highest, source)
     for k in range(2 * radius + 1):
         columns[k] = sorted_place(k, stride, sweep.pitch)
     for k in range(span):

@@ -218,7 +218,7 @@ cdef inline void respond(
         if 2 * k == count:  # a wave that runs down the image is even in x
             break
         filter_down(terms, odd_ends + k, lines, length, rows, size, k == 0, parts + size, parts)
-        if 0 < 2 * k < count:
+        if k:
             for x in range(2 * size):
                 mirrored[x], own[x] = own[x] - parts[x], own[x] + parts[x]
         else:

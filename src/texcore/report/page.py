@@ -61,9 +61,10 @@ def _matrices(result: Result) -> list[tuple[str, str]]:
 def _confusions(result: Classification) -> list[dict[str, Any]]:
     # A page gets passed around, and the folders above the data are nobody's business.
     names = result.data.images.names
-    start = min(names).rfind(os.sep) + 1
-    while not max(names).startswith(min(names)[:start]):
-        start = min(names).rfind(os.sep, 0, start - 1) + 1
+    first, last = min(names), max(names)  # what these two share, all share
+    start = first.rfind(os.sep) + 1
+    while not last.startswith(first[:start]):
+        start = first.rfind(os.sep, 0, start - 1) + 1
 
     def example(index: int) -> dict[str, str]:
         return {"name": names[index][start:], "image": _thumbnail(result.data.images[index])}
