@@ -4,7 +4,7 @@ from functools import partial
 
 from tests.fitted import fitted
 from texcore import features, maps
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 MAPS = [f"maps.{name}" for name in maps.__all__]
 NAMES = [*CATALOGUE, *MAPS]

@@ -16,7 +16,7 @@ import texcore
 from bench.calls import NAMES, call
 from bench.timing import least_seconds
 from tests.images import disc, noise, texture
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 USUAL = (509, 521)  # both prime
 SHAPES = [(32, 32), (64, 64), (200, 200), (331, 275), (97, 4001), (4001, 97), (1024, 1024), (2048, 2048)]

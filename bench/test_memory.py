@@ -10,7 +10,7 @@ import pytest
 from bench.calls import call
 from tests.images import disc, texture
 from texcore import transforms
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs /proc and malloc_trim")
 

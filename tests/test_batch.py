@@ -12,8 +12,8 @@ from PIL import Image
 import texcore
 from tests.images import disc, noise, texture
 from texcore import Descriptor
-from texcore._core.parallel import in_order
-from texcore.batch import Images
+from texcore._batch import Images
+from texcore._batch.parallel import in_order
 from texcore.features import lbp
 
 IMAGES = [noise((30 + seed, 40), seed) for seed in range(12)]

@@ -43,7 +43,7 @@ def paths(tmp_path, monkeypatch):
 
 def test_rows_equal_the_local_run_and_no_pixels_are_read_here(client, paths, monkeypatch):
     expected = Descriptor(SPEC).extract(paths)
-    monkeypatch.delattr("texcore.batch.read_image")
+    monkeypatch.delattr("texcore._batch.read_image")
     assert_array_equal(Descriptor(SPEC).extract(paths, executor=client.get_executor()), expected)
 
 
@@ -61,7 +61,7 @@ def test_the_command_outlasts_a_killed_worker(cli, client, paths, monkeypatch):
         advance(monitor, count)
 
     monkeypatch.setattr(Monitor, "advance", kill_once)
-    monkeypatch.delattr("texcore.batch.read_image")
+    monkeypatch.delattr("texcore._batch.read_image")
     run = cli("extract", "wood", "-d", SPEC, "-o", "out.npz", "--scheduler", client.scheduler.address)
     assert (run.status, "bad.png" in run.err) == (3, True), run.err
     assert killed_at[0] < len(paths) / 2

@@ -14,7 +14,7 @@ import texcore
 from tests.fitted import fitted
 from tests.images import disc, noise, texture
 from texcore._core.kernels import LEVELS
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 SHAPE = (181, 203)
 # Absolute by nature: other dtypes than uint8 need value_range.

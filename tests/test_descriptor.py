@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.images import PHOTOGRAPHS, disc, texture
 from texcore import Descriptor, distances, features
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 IMAGES = [texture((48, 56), name) for name in PHOTOGRAPHS]
 

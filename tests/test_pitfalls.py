@@ -17,8 +17,8 @@ from tests.images import disc, noise, texture
 from tests.reference import glcm as reference
 from texcore import evaluation, features, maps, transforms
 from texcore._core.kernels import glcm_windows
-from texcore.catalogue import CATALOGUE
 from texcore.datasets import Dataset
+from texcore.descriptor._catalogue import CATALOGUE
 from texcore.io import read_image
 
 BRICK = texture((120, 131), "brick")

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from tests.images import PHOTOGRAPHS, texture
 from texcore import Descriptor
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 from texcore.repeats import seeded_features
 
 TRAIN = [texture((96, 96), name) for name in PHOTOGRAPHS]

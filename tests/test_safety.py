@@ -22,7 +22,7 @@ from numpy.testing import assert_array_equal
 from tests.fitted import fitted
 from tests.images import noise, texture
 from texcore import maps, transforms
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 EXAMPLES = int(os.environ.get("TEXCORE_EXAMPLES", "40"))
 CALLS = int(os.environ.get("TEXCORE_CALLS", "60"))
@@ -194,7 +194,7 @@ def test_a_failed_allocation_is_a_memory_error():
 import resource, texcore
 from tests.fitted import fitted
 from tests.images import noise
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 texcore.set_num_threads(1)
 image, work, failures = noise((600, 600)), [*map(fitted, CATALOGUE)], 0

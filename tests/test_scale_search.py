@@ -5,7 +5,8 @@ from scipy import ndimage
 from skimage.transform import rescale
 
 from tests.images import PHOTOGRAPHS, disc, noise, texture
-from texcore import Descriptor, Recognizer, distances, scale_search
+from texcore import Descriptor, Recognizer, distances
+from texcore.descriptor import _scale_search as scale_search
 
 
 def rungs_of(image, mask=None, zoom=2):

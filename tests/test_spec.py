@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from texcore import Descriptor
-from texcore.catalogue import CATALOGUE
-from texcore.spec import format_spec, parse_spec
+from texcore.descriptor._catalogue import CATALOGUE
+from texcore.descriptor._spec import format_spec, parse_spec
 
 
 @pytest.mark.parametrize(

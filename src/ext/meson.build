@@ -1,11 +1,12 @@
 # Every kernel is built once for each CPU level; texcore._core.kernels picks one at import.
-kernels = [
-  'affine', 'affine_sift', 'blobs', 'blur', 'box_ranges', 'boxes', 'car_fit', 'car_invariants', 'car_lags',
-  'car_recursion', 'cosines', 'decorrelate', 'dense_sift', 'density', 'dual_tree', 'gabor', 'glcm',
-  'glcm_windows', 'harris', 'histogram', 'intensity', 'ladder', 'ladder_code', 'ladder_search', 'lbp',
-  'log_polar', 'mr8', 'multifractal', 'nearest', 'pairwise', 'power_sums', 'pulse', 'pyramid', 'steerable',
-  'templates', 'window_histograms', 'window_magnitudes',
+families = [
+  'common', 'ladder', 'car', 'fractal', 'wavelets', 'textons', 'local', 'distances',
+  'dense', 'segment', 'inspect',
 ]
+kernels = []
+foreach family : families
+  subdir(family)
+endforeach
 
 cc = meson.get_compiler('c')
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
@@ -42,6 +43,9 @@ cython_args = [
   '-Xfreethreading_compatible=True',
   '--shared=@0@.memoryviews'.format(package),
 ]
+foreach family : families
+  cython_args += ['-I', meson.current_source_dir() / family]
+endforeach
 module = {
   'dependencies': [openmp, libm],
   'limited_api': '3.11',
@@ -59,16 +63,16 @@ memoryviews = custom_target(
 )
 py.extension_module('memoryviews', memoryviews, kwargs: module)
 py.extension_module(
-  'cpu', 'cpu.pyx',
+  'cpu', 'common/cpu.pyx',
   cython_args: cython_args, c_args: '-DTEXCORE_BUILT_AVX2=@0@'.format(levels.has_key('avx2').to_int()),
   kwargs: module,
 )
 
 foreach kernel : kernels
   foreach level, level_args : levels
-    name = '@0@_@1@'.format(kernel, level)
+    name = '@0@_@1@'.format(import('fs').stem(kernel), level)
     py.extension_module(
-      name, kernel + '.pyx',
+      name, kernel,
       cython_args: cython_args + ['--module-name', '@0@.@1@'.format(package, name)],
       c_args: c_args + level_args,
       kwargs: module,

@@ -34,7 +34,7 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("texcore")
     if name in _CLASS_HOMES:
         return getattr(import_module(f"texcore.{_CLASS_HOMES[name]}"), name)
-    if name in __all__ or name in ("catalogue", "collection", "sklearn"):
+    if name in __all__ or name in ("collection", "repeats", "report", "sklearn"):
         return import_module(f"texcore.{name}")
     raise AttributeError(f"module 'texcore' has no attribute {name!r}")
 

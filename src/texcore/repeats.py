@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.dictionary import MAX_SEEDS
+from texcore._batch import Source
 from texcore._core.arrays import Doubles
-from texcore.batch import Source
 from texcore.descriptor import Descriptor
-from texcore.features._dictionary import MAX_SEEDS
-from texcore.scale_search import ScaleSearch
+from texcore.descriptor._scale_search import ScaleSearch
 
 
 def seeded_features(

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._batch import Images, Source
 from texcore._core.arrays import Array, Doubles
-from texcore.batch import Images, Source
 from texcore.descriptor import Descriptor, Method
 from texcore.recognizer import DEFAULT_DESCRIPTOR, Recognizer
 

@@ -11,7 +11,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from tests.images import disc, noise
-from texcore import Descriptor, Recognizer, batch
+from texcore import Descriptor, Recognizer
+from texcore._batch import driver as batch
 from texcore.cli import _workers
 from texcore.collection import read_features
 from texcore.collection._journal import open_journal
@@ -199,7 +200,7 @@ def start(prelude, *arguments):
 def test_resumes_after_a_kill(cli, reads):
     expected = copies(300)
     prelude = (
-        "import os, texcore.batch as b, texcore.collection._journal as j\n"
+        "import os, texcore._batch as b, texcore.collection._journal as j\n"
         "j._SECONDS_BETWEEN_COMMITS, read = 0, b.read_image\n"
         "b.read_image = lambda path: os.kill(os.getpid(), 9) if '00200' in path else read(path)"
     )
@@ -226,7 +227,7 @@ def test_a_kill_while_writing_leaves_nothing_after_the_rerun(cli, reads):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_ctrl_c_ends_a_call_that_does_not_return():
     prelude = (
-        "import hashlib, os, signal, threading, texcore.batch as b\n"
+        "import hashlib, os, signal, threading, texcore._batch as b\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def endless(path):\n"
         "    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()\n"

@@ -1,7 +1,7 @@
 import json
 
 import texcore
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 
 def test_table_names_every_descriptor(cli):

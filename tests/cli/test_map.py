@@ -6,7 +6,7 @@ from PIL import Image
 
 from tests.images import disc, texture
 from texcore import features, maps
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 from texcore.io import read_image
 from texcore.report import map_files
 

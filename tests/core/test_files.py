@@ -1,6 +1,6 @@
 import pytest
 
-from texcore._core.files import atomic_write
+from texcore._storage.files import atomic_write
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_no_draft(tmp_path):

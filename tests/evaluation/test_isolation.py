@@ -6,7 +6,7 @@ import pytest
 import texcore
 from tests.experiments import coded, perfect
 from texcore import datasets, evaluation
-from texcore.catalogue import CATALOGUE, Entry
+from texcore.descriptor._catalogue import CATALOGUE, Entry
 from texcore.distances import DISTANCES, Distance
 
 SCALE, GROUP = 1, 2

@@ -10,10 +10,11 @@ from scipy import ndimage, signal
 import texcore
 from tests.images import disc, noise, texture
 from tests.reference import car as reference
+from texcore._algorithms import car_model as _car_model
+from texcore._algorithms import decorrelate as _decorrelate
 from texcore._core.kernels import LEVELS
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 from texcore.features import car
-from texcore.transforms import _car_model, _decorrelate
 
 
 def names(channels=1, **options):

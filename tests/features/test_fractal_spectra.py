@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.images import disc, noise, texture
 from tests.reference import fractal as reference
+from texcore._algorithms.density import density_slopes
 from texcore._core.gate import admit
 from texcore.features import _orientation_fractal, multifractal, orientation_fractal
-from texcore.transforms._density import density_slopes
 
 # The share of pixels that rounding may move to another level or template.
 MISMATCH = 1e-4

@@ -9,10 +9,10 @@ import texcore
 from tests.images import PHOTOGRAPHS, disc, noise, texture
 from tests.reference import ladder as reference
 from texcore import Descriptor
+from texcore._algorithms.ladder_distance import SHIFT_SEARCH
+from texcore._algorithms.rungs import rung_statistics
 from texcore._core.gate import admit
 from texcore.features import scale_ladder
-from texcore.features._ladder_distance import SHIFT_SEARCH
-from texcore.features._rungs import rung_statistics
 
 
 def zoomed(name, zoom, side=160):

@@ -11,7 +11,7 @@ from tests.images import PHOTOGRAPHS, disc, texture
 from tests.reference import textons as reference
 from tests.reference.fractal import density
 from texcore import Descriptor, features, transforms
-from texcore.features._dictionary import _sample
+from texcore._algorithms.dictionary import _sample
 from texcore.features._textons import mr8_densities
 
 NAMES = ["mr8_fractal", "dense_sift", "affine_regions"]

@@ -6,8 +6,8 @@ import texcore
 from tests.images import disc, noise, texture
 from tests.reference import glcm as reference
 from texcore import features, maps
+from texcore._algorithms.cooccurrence import HARALICK
 from texcore.maps import _windows
-from texcore.transforms._cooccurrence import HARALICK
 
 IMAGE = texture((13, 19))
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.images import disc, noise, texture
 from tests.reference import fractal as reference
+from texcore._algorithms.density import density_slopes
 from texcore.maps import local_density
-from texcore.transforms._density import density_slopes
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (20, 256), (9, 257), (30, 600)])

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from tests.images import PHOTOGRAPHS, texture
 from texcore import Descriptor, Recognizer
-from texcore.catalogue import CATALOGUE
+from texcore.descriptor._catalogue import CATALOGUE
 
 IMAGES = [texture((128, 128), name) for name in PHOTOGRAPHS]
 QUERIES = [texture((140, 150), name) for name in PHOTOGRAPHS[:2]]

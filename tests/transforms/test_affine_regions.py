@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from tests.images import disc, noise, texture
 from tests.reference import textons as reference
 from tests.reference import vlfeat
+from texcore._algorithms.blur import gaussian_taps
 from texcore._core.kernels import harris
 from texcore.transforms import affine_regions, harris_affine
-from texcore.transforms._blur import gaussian_taps
 
 
 def rotation(degrees):

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import fft
 
-from texcore.transforms._cosines import cosine_transform, padded_planes
+from texcore._algorithms.cosines import cosine_transform, padded_planes
 
 
 @pytest.mark.parametrize("inverse", [False, True])

@@ -5,8 +5,8 @@ from skimage.filters import gabor_kernel
 
 from tests.images import disc, noise, texture
 from tests.reference import gabor as reference
+from texcore._algorithms.fill import mirror_outside
 from texcore.transforms import gabor_bank, gabor_responses
-from texcore.transforms._fill import mirror_outside
 
 
 @pytest.mark.parametrize("scale", range(4))

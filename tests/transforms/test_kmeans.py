@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from texcore.transforms._kmeans import grouped, kmeans, nearest
+from texcore._algorithms.kmeans import grouped, kmeans, nearest
 
 
 @pytest.mark.parametrize("layout", ["C", "F"])

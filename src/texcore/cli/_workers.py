@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Process
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from texcore._core.threads import get_num_threads
-from texcore.io._archive import release
+from texcore._storage.archive import release
 
 # A small file's time is largely Python's, which threads cannot share; the more cores, the more they wait.
 # From this many files times cores, processes repay their start.

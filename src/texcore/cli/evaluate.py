@@ -258,7 +258,7 @@ def _starts_with(pattern: bytes, path: Path) -> bool:
 
 
 def _write(path: Path, text: str) -> None:
-    from texcore._core.files import atomic_write
+    from texcore._storage.files import atomic_write
 
     with nullcontext(sys.stdout.buffer) if path == STANDARD_OUTPUT else atomic_write(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))

@@ -12,10 +12,10 @@ def command(
     """List the descriptors, with their distances and default options."""
     from rich.table import Table
 
-    from texcore.catalogue import CATALOGUE
     from texcore.descriptor import Descriptor
+    from texcore.descriptor._catalogue import CATALOGUE
+    from texcore.descriptor._spec import format_options
     from texcore.report.console import console
-    from texcore.spec import format_options
 
     rows: list[dict[str, Any]] = [
         {

@@ -46,12 +46,12 @@ def command(
     from texcore import maps
     from texcore._core import options
     from texcore._core.escape import printable
-    from texcore._core.files import atomic_write
-    from texcore.catalogue import CATALOGUE
+    from texcore._storage.files import atomic_write
     from texcore.cli._outputs import check_output
+    from texcore.descriptor._catalogue import CATALOGUE
+    from texcore.descriptor._spec import parse_spec
     from texcore.io import read_image
     from texcore.report.map_files import is_map, write_picture, write_tiff
-    from texcore.spec import parse_spec
 
     picture = picture or output.with_suffix(".preview.png")
     for path, suffixes in ((output, (".tif", ".tiff")), (picture, (".png",))):

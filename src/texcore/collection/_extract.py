@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from texcore._batch import length_mismatch
 from texcore._core.arrays import Doubles
 from texcore._core.gate import MAX_CHANNELS
-from texcore.batch import length_mismatch
+from texcore._storage.archive import release
 from texcore.collection._journal import Journal, Shape, open_journal, remove_journal
 from texcore.collection._run import Item, Listener, describe_all
 from texcore.collection._tables import Block, Outline, file_format, write_features
 from texcore.descriptor import Descriptor
-from texcore.io._archive import release
-from texcore.spec import format_spec
+from texcore.descriptor._spec import format_spec
 
 
 class Summary(NamedTuple):

@@ -21,7 +21,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-from texcore.batch import Job, Row
+from texcore._batch import Job, Row
 from texcore.collection._run import Item
 
 _SECONDS_BETWEEN_COMMITS = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from itertools import chain
 
-from texcore.batch import Job, Row
+from texcore._batch import Job, Row
 from texcore.collection._run import Item, Listener, describe_all
 from texcore.recognizer import Recognizer
 from texcore.report.matches import Record

@@ -6,8 +6,8 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from texcore._core.parallel import in_order
-from texcore.batch import Describe, Job, Row, describe_job, portable
+from texcore._batch import Describe, Job, Row, describe_job, portable
+from texcore._batch.parallel import in_order
 
 
 class Item(NamedTuple):

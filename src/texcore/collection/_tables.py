@@ -16,8 +16,7 @@ from typing import IO, Any, BinaryIO, NamedTuple, TypeAlias
 import numpy as np
 
 from texcore._core.arrays import Array, Doubles
-from texcore._core.files import atomic_write
-from texcore.io._archive import (
+from texcore._storage.archive import (
     HEADER,
     is_archive,
     make_header,
@@ -26,6 +25,7 @@ from texcore.io._archive import (
     reading,
     require_version,
 )
+from texcore._storage.files import atomic_write
 from texcore.report._csv import quoted, unescaped
 
 KIND, VERSION = "features", 1

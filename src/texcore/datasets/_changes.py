@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
+from texcore._algorithms.blur import blur
 from texcore._core.arrays import Array, Doubles, Floats
-from texcore.transforms._blur import blur
 
 
 def centre(image: Array, height: int, width: int) -> Array:

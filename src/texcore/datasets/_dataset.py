@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._batch import Images, Overlays, Source
 from texcore._core.arrays import Array
-from texcore.batch import Images, Overlays, Source
 from texcore.datasets._lazy import LazyImages
 from texcore.datasets._values import Value, as_column, as_value, distinct, listing
 

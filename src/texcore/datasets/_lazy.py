@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from texcore._batch.parallel import in_order
 from texcore._core.arrays import Array
-from texcore._core.parallel import in_order
 
 MEMORY_BUDGET = 2**29
 

@@ -8,8 +8,8 @@ from itertools import chain
 
 import numpy as np
 
+from texcore._batch.parallel import in_order
 from texcore._core.arrays import Array, Doubles
-from texcore._core.parallel import in_order
 from texcore.evaluation._classify import fitted_state
 from texcore.evaluation._design import Design
 from texcore.evaluation._features import Extractor

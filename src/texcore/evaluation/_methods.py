@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.dictionary import MAX_SEEDS
 from texcore._core import options
 from texcore.datasets._lazy import Survey
 from texcore.descriptor import Descriptor, as_descriptor
-from texcore.features._dictionary import MAX_SEEDS
-from texcore.spec import format_spec, parse_spec
+from texcore.descriptor._spec import format_spec, parse_spec
 
 Describer: TypeAlias = str | Descriptor | Callable[..., ArrayLike]
 

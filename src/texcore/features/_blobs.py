@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.blur import MAX_SIGMA
+from texcore._algorithms.threshold_planes import MAX_BIAS, planes_exceeded
 from texcore._core import options
 from texcore._core.arrays import Doubles
 from texcore._core.gate import admit
 from texcore._core.kernels import blobs as kernel
 from texcore._core.threads import threads_for
-from texcore.transforms._blur import MAX_SIGMA
-from texcore.transforms._threshold_planes import MAX_BIAS, planes_exceeded
 
 _SMALLEST_SIDE = 8
 _OUTSIDE = 255

@@ -6,12 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._core import options
-from texcore._core.arrays import Doubles, ValueRange
-from texcore._core.gate import MAX_CHANNELS, admit
-from texcore._core.kernels import car_invariants as kernel
-from texcore._core.picture import Picture
-from texcore.transforms._car_model import (
+from texcore._algorithms.car_model import (
     FEWEST_PIXELS,
     RELATIVE_PRIOR,
     SMALLEST_SIDE,
@@ -20,9 +15,14 @@ from texcore.transforms._car_model import (
     in_grey_levels,
     solve,
 )
-from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS
-from texcore.transforms._decorrelate import principal_planes
-from texcore.transforms._pyramid import halve
+from texcore._algorithms.car_plan import DIRECTIONS, NEIGHBOURS
+from texcore._algorithms.decorrelate import principal_planes
+from texcore._algorithms.pyramid import halve
+from texcore._core import options
+from texcore._core.arrays import Doubles, ValueRange
+from texcore._core.gate import MAX_CHANNELS, admit
+from texcore._core.kernels import car_invariants as kernel
+from texcore._core.picture import Picture
 
 MAX_LEVELS = 12
 # A level is standardised by at least this share of the image's deviation, so rounding error stays small.

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.gabor import prepared
+from texcore._algorithms.gabor_bank import FREQUENCIES, Scale, checked_bank
+from texcore._algorithms.gabor_means import PRODUCTS, grids_for, magnitude_statistics, product_means
+from texcore._algorithms.subbands import contrast
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, ValueRange
 from texcore._core.gate import admit
 from texcore._core.picture import Picture
 from texcore.features._wavelets import band_names
-from texcore.transforms._gabor import prepared
-from texcore.transforms._gabor_bank import FREQUENCIES, Scale, checked_bank
-from texcore.transforms._gabor_means import PRODUCTS, grids_for, magnitude_statistics, product_means
-from texcore.transforms._subbands import contrast
 
 SMALLEST_SIDE = 16
 

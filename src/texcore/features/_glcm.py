@@ -6,12 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._core import options
-from texcore._core.arrays import Doubles, ValueRange
-from texcore._core.gate import admit
-from texcore._core.kernels import glcm as kernel
-from texcore._core.threads import threads_for
-from texcore.transforms._cooccurrence import (
+from texcore._algorithms.cooccurrence import (
     FOUR_DIRECTIONS,
     HARALICK,
     MAX_LEVELS,
@@ -21,6 +16,11 @@ from texcore.transforms._cooccurrence import (
     quantiser,
     require_pairs,
 )
+from texcore._core import options
+from texcore._core.arrays import Doubles, ValueRange
+from texcore._core.gate import admit
+from texcore._core.kernels import glcm as kernel
+from texcore._core.threads import threads_for
 
 _DEFAULT_OFFSETS = kernel_offsets(FOUR_DIRECTIONS)
 

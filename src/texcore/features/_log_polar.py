@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.subbands import admit_whole
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.kernels import log_polar as kernel
-from texcore.transforms._subbands import admit_whole
 
 MAX_LEVELS = 5
 SMALLEST_SIDE = 16

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.blur import blur
+from texcore._algorithms.class_boxes import COUNTS_SHAPE, box_dimensions, whole_blocks
+from texcore._algorithms.density import FLOOR, RADIUS, density_slopes
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
 from texcore._core.kernels import multifractal as kernel
 from texcore._core.threads import threads_for
-from texcore.features._class_boxes import COUNTS_SHAPE, box_dimensions, whole_blocks
-from texcore.transforms._blur import blur
-from texcore.transforms._density import FLOOR, RADIUS, density_slopes
 
 _MEASURES = ("intensity", "gradient", "laplacian")
 _LEVELS = 26

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.class_boxes import BLOCK, COUNTS_SHAPE, box_dimensions, whole_blocks
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.gate import admit
 from texcore._core.kernels import intensity, templates
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
-from texcore.features._class_boxes import BLOCK, COUNTS_SHAPE, box_dimensions, whole_blocks
 
 _WINDOWS = range(3, 18, 2)
 _MARGIN = 9

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.pulse_network import CONSTANTS, MAX_ITERATIONS, count_pulses, network
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
-from texcore.transforms._pulse_network import CONSTANTS, MAX_ITERATIONS, count_pulses, network
 
 _SCM, _ICM, _PCNN = CONSTANTS["scm"], CONSTANTS["icm"], CONSTANTS["pcnn"]
 

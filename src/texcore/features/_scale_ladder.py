@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.ladder_distance import CODE_LENGTH, COLOUR_NAMES
+from texcore._algorithms.rungs import FEWEST_PIXELS, rung_statistics
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.gate import admit
 from texcore._core.kernels import ladder_code, power_sums
 from texcore._core.picture import Picture
-from texcore.features._ladder_distance import CODE_LENGTH, COLOUR_NAMES
-from texcore.features._rungs import FEWEST_PIXELS, rung_statistics
 
 NETWORK = "v1"  # saved rows carry this name, so other weights need another
 NETWORK_FILE = Path(__file__).with_name("scale_ladder.npz")

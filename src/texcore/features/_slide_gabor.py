@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.gabor_bank import FREQUENCIES, checked_orientations, design
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore.distances import Distance, State, named
 from texcore.features._gabor import admit_region, band_statistics
-from texcore.transforms._gabor_bank import FREQUENCIES, checked_orientations, design
 
 MAX_SCALES = 6
 # In half octaves, the least first, so that a tie is read as the smaller zoom.

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.affine_regions import THRESHOLD, described_regions
+from texcore._algorithms.dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
+from texcore._algorithms.density import write_slopes
+from texcore._algorithms.dictionary import Seeds, checked_dictionaries, texton_histograms
+from texcore._algorithms.mr8 import N_CHANNELS, mr8_responses
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.gate import admit
-from texcore.features._dictionary import Seeds, checked_dictionaries, texton_histograms
-from texcore.transforms._affine_regions import THRESHOLD, described_regions
-from texcore.transforms._dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
-from texcore.transforms._density import write_slopes
-from texcore.transforms._mr8 import N_CHANNELS, mr8_responses
 
 _MARGIN = 25
 _BAND_ROWS = 160

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms import dual_tree as _dual_tree
+from texcore._algorithms import steerable as _steerable
+from texcore._algorithms.subbands import admit_whole, centred, mean_and_deviation
 from texcore._core.arrays import Doubles, ValueRange
-from texcore.transforms import _dual_tree, _steerable
-from texcore.transforms._subbands import admit_whole, centred, mean_and_deviation
 
 
 def dominant_scale(

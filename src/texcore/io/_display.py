@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from texcore._core.arrays import Array
+from texcore._core.errors import Refusal
 from texcore._core.gate import MAX_PIXELS
 
 _EXIF_ORIENTATION = 0x0112
@@ -20,10 +21,6 @@ _ORIENTATIONS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
-
-
-class Refusal(Exception):
-    """Why a file is not read, worded to follow its name."""
 
 
 def check_size(height: int, width: int) -> None:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
+from texcore._core.errors import Refusal
 from texcore.io._display import (
-    Refusal,
     check_size,
     exif_orientation,
     grey_if_neutral,

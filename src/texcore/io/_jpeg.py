@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal, check_size, exif_orientation, shown
+from texcore._core.errors import Refusal
+from texcore.io._display import check_size, exif_orientation, shown
 
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}

@@ -7,7 +7,8 @@ from typing import BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal, check_size, shown, stretched
+from texcore._core.errors import Refusal
+from texcore.io._display import check_size, shown, stretched
 from texcore.io._formats import read_with_pillow
 
 _COMMENT = rb"#[^\r\n]*+"

@@ -8,7 +8,8 @@ import numpy as np
 
 from texcore._core import options
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal, grey_if_neutral
+from texcore._core.errors import Refusal
+from texcore.io._display import grey_if_neutral
 from texcore.io._formats import read_bmp, read_png, read_webp
 from texcore.io._jpeg import read_jpeg
 from texcore.io._netpbm import read_netpbm

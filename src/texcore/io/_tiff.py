@@ -6,8 +6,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
+from texcore._core.errors import Refusal
 from texcore._core.gate import MAX_CHANNELS, MAX_PIXELS
-from texcore.io._display import Refusal, check_size, grey_if_neutral, palette_labels, shown, stretched
+from texcore.io._display import check_size, grey_if_neutral, palette_labels, shown, stretched
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
 _PREMULTIPLIED_ALPHA, _ALPHA = 1, 2

@@ -3,17 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._core import options
-from texcore._core.arrays import Doubles, ValueRange
-from texcore._core.gate import admit
-from texcore.transforms._car_model import (
+from texcore._algorithms.car_model import (
     FEWEST_PIXELS,
     RELATIVE_PRIOR,
     SMALLEST_SIDE,
     first_level,
     in_grey_levels,
 )
-from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS, REACH
+from texcore._algorithms.car_plan import DIRECTIONS, NEIGHBOURS, REACH
+from texcore._core import options
+from texcore._core.arrays import Doubles, ValueRange
+from texcore._core.gate import admit
 
 # The prior is the image's own mean statistics, worth this many pixels. From a blank prior, the pixels where
 # a scan starts would all look like defects.

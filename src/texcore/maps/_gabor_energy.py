@@ -5,14 +5,14 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.gabor import prepared, respond
+from texcore._algorithms.gabor_bank import FREQUENCIES, checked_bank
 from texcore._core import options
 from texcore._core.arrays import Array, Bytes, Floats, ValueRange
 from texcore._core.gate import admit
 from texcore._core.kernels import window_magnitudes as kernel
 from texcore._core.threads import threads_for
 from texcore.maps._windows import check_map_size, checked_window, hide
-from texcore.transforms._gabor import prepared, respond
-from texcore.transforms._gabor_bank import FREQUENCIES, checked_bank
 
 # Python sees Ctrl-C only between kernel calls.
 _PIXELS_PER_CALL = 2**22

@@ -6,13 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._core import options
-from texcore._core.arrays import Array, ValueRange
-from texcore._core.gate import admit
-from texcore._core.kernels import glcm_windows as kernel
-from texcore._core.threads import threads_for
-from texcore.maps._windows import check_map_size, checked_window, hide, strips
-from texcore.transforms._cooccurrence import (
+from texcore._algorithms.cooccurrence import (
     FOUR_DIRECTIONS,
     HARALICK,
     MAX_LEVELS,
@@ -21,6 +15,12 @@ from texcore.transforms._cooccurrence import (
     quantiser,
     require_pairs,
 )
+from texcore._core import options
+from texcore._core.arrays import Array, ValueRange
+from texcore._core.gate import admit
+from texcore._core.kernels import glcm_windows as kernel
+from texcore._core.threads import threads_for
+from texcore.maps._windows import check_map_size, checked_window, hide, strips
 
 # The features that need each of the kernel's histograms: joint, sum, difference and marginal.
 _NEEDED_BY = ({"asm", "entropy", "imc1", "imc2"}, {"sum_entropy"}, {"difference_entropy"}, {"imc1", "imc2"})

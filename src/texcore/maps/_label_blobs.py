@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from texcore._algorithms.blur import MAX_SIGMA
+from texcore._algorithms.threshold_planes import MAX_BIAS, planes_exceeded
 from texcore._core import options
 from texcore._core.gate import admit
 from texcore._core.kernels import blobs as kernel
-from texcore.transforms._blur import MAX_SIGMA
-from texcore.transforms._threshold_planes import MAX_BIAS, planes_exceeded
 
 
 def label_blobs(

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.lbp_pattern import Neighbourhood, neighbourhood
 from texcore._core import options
 from texcore._core.arrays import Array, Bytes
 from texcore._core.gate import admit
 from texcore._core.threads import threads_for
-from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
 
 
 def lbp_codes(

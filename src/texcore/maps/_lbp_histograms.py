@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.lbp_pattern import Neighbourhood, neighbourhood
 from texcore._core import options
 from texcore._core.arrays import Array
 from texcore._core.gate import as_pixels
@@ -10,7 +11,6 @@ from texcore._core.kernels import window_histograms as kernel
 from texcore._core.threads import threads_for
 from texcore.maps._lbp_codes import lbp_codes
 from texcore.maps._windows import check_map_size, checked_window, hide, strips
-from texcore.transforms._lbp_pattern import Neighbourhood, neighbourhood
 
 
 def lbp_histograms(

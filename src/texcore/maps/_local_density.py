@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.density import FLOOR, RADIUS, density_slopes
 from texcore._core import options
 from texcore._core.arrays import Array, ValueRange
 from texcore._core.gate import admit
-from texcore.transforms._density import FLOOR, RADIUS, density_slopes
 
 
 def local_density(

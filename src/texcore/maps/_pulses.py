@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.pulse_network import MAX_ITERATIONS, count_pulses, network
 from texcore._core import options
 from texcore._core.arrays import Array, ValueRange
 from texcore._core.gate import admit
-from texcore.transforms._pulse_network import MAX_ITERATIONS, count_pulses, network
 
 _MOST_BYTES = 2**33
 

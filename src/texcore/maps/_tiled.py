@@ -6,10 +6,10 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._batch.parallel import in_order
 from texcore._core import options
 from texcore._core.arrays import Array
 from texcore._core.gate import as_mask, as_pixels
-from texcore._core.parallel import in_order
 from texcore.maps._windows import check_map_size
 
 MAX_TILES = 2**24

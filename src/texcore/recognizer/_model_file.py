@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._core.arrays import Array, Doubles
-from texcore._core.files import atomic_write
-from texcore.catalogue import CATALOGUE
+from texcore._core.errors import Refusal
+from texcore._storage.archive import HEADER, is_archive, make_header, read_archive
+from texcore._storage.files import atomic_write
 from texcore.descriptor import Descriptor, as_labels
+from texcore.descriptor._catalogue import CATALOGUE
 from texcore.distances import as_rows
-from texcore.io._archive import HEADER, is_archive, make_header, read_archive
-from texcore.io._display import Refusal
 
 KIND, VERSION = "model", 1
 

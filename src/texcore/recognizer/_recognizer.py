@@ -10,12 +10,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._batch import Images, Overlays, Source
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles
-from texcore.batch import Images, Overlays, Source
+from texcore._storage.archive import reading
 from texcore.descriptor import Descriptor, Method, as_descriptor, as_labels
 from texcore.distances import as_rows
-from texcore.io._archive import reading
 from texcore.maps._tiled import tiled
 from texcore.recognizer._model_file import KIND, Model, read_model, write_model
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from texcore._core.escape import printable
-from texcore._core.files import atomic_write
+from texcore._storage.files import atomic_write
 from texcore.report._csv import quoted
 
 # Every record has the same keys. None stands for a margin or a zoom that does not exist.

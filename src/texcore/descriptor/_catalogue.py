@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
+from texcore._algorithms.dictionary import learn_dictionary, texton_names
+from texcore._algorithms.ladder_distance import SHIFT_SEARCH
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles
 from texcore.distances import Distance
@@ -13,11 +15,9 @@ from texcore.features import _textons
 from texcore.features._blobs import blobs, blobs_names
 from texcore.features._car import car, car_names
 from texcore.features._colour import color_histogram, color_histogram_names
-from texcore.features._dictionary import learn_dictionary, texton_names
 from texcore.features._fractal_dimension import fractal_dimension, fractal_dimension_names
 from texcore.features._gabor import gabor, gabor_names, opponent_gabor, opponent_gabor_names
 from texcore.features._glcm import glcm, glcm_names
-from texcore.features._ladder_distance import SHIFT_SEARCH
 from texcore.features._lbp import lbp, lbp_names
 from texcore.features._log_polar import log_polar, log_polar_names
 from texcore.features._multifractal import multifractal, multifractal_names

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texcore._algorithms.blur import blur
 from texcore._core.arrays import Array, Bytes, Doubles, Floats
 from texcore._core.kernels import ladder, ladder_code
 from texcore._core.threads import threads_for
-from texcore.transforms._blur import blur
 
 RUNGS_PER_OCTAVE = 4
 FEWEST_PIXELS = 20 * 20

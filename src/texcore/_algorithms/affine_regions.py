@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.blur import blur, gaussian_taps
+from texcore._algorithms.dense_sift import SIFT_LENGTH, cell_weights
 from texcore._core import options
 from texcore._core.arrays import Array, Bytes, Doubles, Floats
 from texcore._core.gate import admit
 from texcore._core.kernels import affine, affine_sift, harris
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
-from texcore.transforms._blur import blur, gaussian_taps
-from texcore.transforms._dense_sift import SIFT_LENGTH, cell_weights
 
 THRESHOLD = 1e-7
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.cosines import cosine_transform, padded_planes
+from texcore._algorithms.subbands import admit_whole
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.kernels import steerable as kernel
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
-from texcore.transforms._cosines import cosine_transform, padded_planes
-from texcore.transforms._subbands import admit_whole
 
 MAX_SCALES = 12
 MAX_ORIENTATIONS = 10

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from texcore._algorithms.rungs import RUNGS_PER_OCTAVE
 from texcore._core.arrays import Array, Doubles
 from texcore._core.kernels import ladder_search as kernel
 from texcore._core.threads import threads_for
 from texcore.distances import Distance, State
-from texcore.features._rungs import RUNGS_PER_OCTAVE
 
 COLOUR_NAMES = ("hue_strength", "tint_red", "tint_blue", "hue_red", "hue_yellow")
 CODE_LENGTH = 48

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from texcore._algorithms.fill import mirror_outside
+from texcore._algorithms.gabor_bank import FREQUENCIES, Scale, checked_bank, separated
+from texcore._algorithms.subbands import centred
 from texcore._core.arrays import Floats, ValueRange
 from texcore._core.gate import admit
 from texcore._core.kernels import gabor as kernel
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
-from texcore.transforms._fill import mirror_outside
-from texcore.transforms._gabor_bank import FREQUENCIES, Scale, checked_bank, separated
-from texcore.transforms._subbands import centred
 
 # The share of a filter's norm under which a separable term is dropped.
 RESPONSE_TOLERANCE = 3e-5

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.kmeans import grouped, kmeans, nearest
+from texcore._batch.parallel import in_order
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.kernels import nearest as kernel
-from texcore._core.parallel import in_order
-from texcore.transforms._kmeans import grouped, kmeans, nearest
 
 Seeds: TypeAlias = int | Sequence[int]
 

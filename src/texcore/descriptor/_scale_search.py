@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.blur import blur
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.gate import admit
 from texcore.distances import Distance, State
-from texcore.transforms._blur import blur
 
 # Saved models rely on these four.
 _RUNGS_PER_OCTAVE = 4

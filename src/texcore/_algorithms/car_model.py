@@ -10,11 +10,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from texcore._algorithms.car_plan import DIRECTIONS, NEIGHBOURS, OFFSETS, REACH, lag_plan
 from texcore._core.arrays import Array, Bytes, Doubles, ValueRange
 from texcore._core.kernels import car_fit, car_lags, car_recursion
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
-from texcore.transforms._car_plan import DIRECTIONS, NEIGHBOURS, OFFSETS, REACH, lag_plan
 
 SMALLEST_SIDE = 12
 FEWEST_PIXELS = (SMALLEST_SIDE - 2 * REACH) ** 2

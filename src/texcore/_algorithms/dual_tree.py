@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from texcore._algorithms.subbands import admit_whole
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.kernels import dual_tree as kernel
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
-from texcore.transforms._subbands import admit_whole
 
 MAX_LEVELS = 15
 ORIENTATIONS = 6

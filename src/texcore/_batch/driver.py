@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._batch.parallel import in_order
 from texcore._core.arrays import Array, Doubles
 from texcore._core.gate import MAX_CHANNELS, admit
-from texcore._core.parallel import in_order
 from texcore.io import read_image, read_labels
 
 Source: TypeAlias = ArrayLike | str | os.PathLike[str]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from texcore._algorithms.blur import blur
 from texcore._core.arrays import Bytes, Floats
 from texcore._core.kernels import blobs as kernel
 from texcore._core.threads import threads_for
-from texcore.transforms._blur import blur
 
 MAX_BIAS = 100
 # A flat area equals its blur up to rounding, which must not decide its side.

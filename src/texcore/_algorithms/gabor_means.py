@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from texcore._algorithms.blur import symmetric_filter
+from texcore._algorithms.gabor import RESPONSE_TOLERANCE, prepared, threads
+from texcore._algorithms.gabor_bank import Scale, separated
+from texcore._algorithms.subbands import mean_and_deviation
 from texcore._core.arrays import Bytes, Doubles, Floats
 from texcore._core.kernels import gabor as kernel
 from texcore._core.picture import Picture
-from texcore.transforms._blur import symmetric_filter
-from texcore.transforms._gabor import RESPONSE_TOLERANCE, prepared, threads
-from texcore.transforms._gabor_bank import Scale, separated
-from texcore.transforms._subbands import mean_and_deviation
 
 # Errors average out in a statistic, so it may drop more of a filter's terms than a response may.
 _TOLERANCES = (1e-3, 2e-4, RESPONSE_TOLERANCE)

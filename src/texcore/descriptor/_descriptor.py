@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore import distances
+from texcore._batch import Images, Overlays, Source, extract_rows
 from texcore._core.arrays import Array, Doubles
 from texcore._core.gate import MAX_CHANNELS, admit
-from texcore.batch import Images, Overlays, Source, extract_rows
-from texcore.catalogue import CATALOGUE, Entry, lookup
+from texcore.descriptor._catalogue import CATALOGUE, Entry, lookup
+from texcore.descriptor._scale_search import ScaleSearch, largest_zoom
+from texcore.descriptor._spec import format_spec, parse_spec
 from texcore.distances import Distance, State
-from texcore.scale_search import ScaleSearch, largest_zoom
-from texcore.spec import format_spec, parse_spec
 
 Method = str | Callable[..., ArrayLike]
 

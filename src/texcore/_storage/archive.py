@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from texcore._core.arrays import Array
-from texcore.io._display import Refusal
+from texcore._core.errors import Refusal
 
 HEADER = "header"
 # texcore does not compress; a file that another tool has compressed shrinks far less than this.

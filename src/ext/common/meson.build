@@ -1,0 +1,6 @@
+kernels += files(
+  'blur.pyx',
+  'histogram.pyx',
+  'intensity.pyx',
+  'pyramid.pyx',
+)

@@ -1,0 +1,7 @@
+kernels += files(
+  'box_ranges.pyx',
+  'boxes.pyx',
+  'density.pyx',
+  'multifractal.pyx',
+  'templates.pyx',
+)

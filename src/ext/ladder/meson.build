@@ -1,0 +1,6 @@
+kernels += files(
+  'ladder.pyx',
+  'ladder_code.pyx',
+  'ladder_search.pyx',
+  'power_sums.pyx',
+)

@@ -1,0 +1,8 @@
+kernels += files(
+  'cosines.pyx',
+  'dual_tree.pyx',
+  'gabor.pyx',
+  'log_polar.pyx',
+  'steerable.pyx',
+  'window_magnitudes.pyx',
+)

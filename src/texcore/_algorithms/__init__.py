@@ -1,0 +1,1 @@
+"""What features, maps, transforms and the three tasks share. Nothing here is public."""

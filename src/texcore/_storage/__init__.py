@@ -1,0 +1,1 @@
+"""Archives and safe writes. Nothing here is public."""
