@@ -17,8 +17,20 @@ cdef extern from * nogil:
     """
     #ifdef _MSC_VER
     #include <intrin.h>
-    #define texcore_popcount(x) ((int)__popcnt64(x))
-    #define texcore_trailing_zeros(x) ((int)_tzcnt_u64(x))
+    static __inline int texcore_popcount(unsigned __int64 x) {
+    #ifdef __AVX2__
+        return (int)__popcnt64(x);
+    #else  /* __popcnt64 needs a CPU feature, and Arm lacks it: add the bits in pairs, nibbles and bytes */
+        x -= (x >> 1) & 0x5555555555555555ULL;
+        x = (x & 0x3333333333333333ULL) + ((x >> 2) & 0x3333333333333333ULL);
+        return (int)((((x + (x >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56);
+    #endif
+    }
+    static __inline int texcore_trailing_zeros(unsigned __int64 x) {
+        unsigned long index;
+        _BitScanForward64(&index, x);
+        return (int)index;
+    }
     #else
     #define texcore_popcount(x) __builtin_popcountll(x)
     #define texcore_trailing_zeros(x) __builtin_ctzll(x)

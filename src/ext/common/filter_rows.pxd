@@ -1,6 +1,7 @@
 """One row of a symmetric filter, for kernels that filter as they go.
 
-`taps[0]` is the centre weight and `taps[k]` the weight at distance k on either side.
+`taps[0]` is the centre weight and `taps[k]` the weight at distance k on either side. Reference:
+`scipy.ndimage.correlate1d` with `mode="reflect"`.
 """
 
 from common cimport float_out, mirror
@@ -9,7 +10,7 @@ from common cimport float_out, mirror
 cdef inline void add_four_pairs(
     float_out out, const float** before, const float** after, const float* taps, Py_ssize_t width
 ) noexcept nogil:
-    # Four pairs a pass: the output is loaded and stored a quarter as often.
+    """out += Σ taps[k] (before[k] + after[k]) for k < 4, so `out` is loaded and stored a quarter as often."""
     cdef const float *a0 = before[0]
     cdef const float *a1 = before[1]
     cdef const float *a2 = before[2]

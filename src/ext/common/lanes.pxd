@@ -1,4 +1,8 @@
-"""Float64 sums in eight fixed lanes, which give the same bits at any vector width."""
+"""Float64 sums in eight fixed lanes, which give the same bits at any vector width.
+
+Element x goes to lane x % 8, the lanes are added as a tree, and the last count % 8 elements follow.
+Reference: `np.dot` and `np.sum`.
+"""
 
 cdef enum:
     SUM_LANES = 8

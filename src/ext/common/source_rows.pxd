@@ -9,10 +9,10 @@ from common cimport pixel, real
 
 
 cdef struct Source:
-    const uint8_t* data
+    const uint8_t* data  # contiguous (C, height, width) pixels
     Py_ssize_t height
     Py_ssize_t width
-    Py_ssize_t itemsize
+    Py_ssize_t itemsize  # 1: uint8, 2: uint16, 4: float32, 8: float64
 
 
 cdef inline Source source_of(const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize) noexcept nogil:
@@ -25,6 +25,7 @@ cdef inline Source source_of(const uint8_t[:, :, ::1] planes, Py_ssize_t itemsiz
 
 
 cdef inline const uint8_t* start_of(const uint8_t[:, ::1] mask) noexcept:
+    """The mask's first byte, or NULL for None."""
     if mask is None:
         return NULL
     return &mask[0, 0]
@@ -41,7 +42,7 @@ cdef inline void _convert(
 cdef inline void load_row(
     const Source* source, Py_ssize_t plane, Py_ssize_t y, double origin, double gain, real* out
 ) noexcept nogil:
-    """Write (value - origin) * gain."""
+    """Write (value - origin) * gain to `out`, for row `y` of a plane."""
     cdef const uint8_t* row = source.data + (plane * source.height + y) * source.width * source.itemsize
     if source.itemsize == 1:
         _convert(row, source.width, origin, gain, out)
