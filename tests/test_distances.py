@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import expit, kl_div
-from sklearn.metrics.pairwise import additive_chi2_kernel
+from sklearn.metrics.pairwise import additive_chi2_kernel, cosine_distances
 
 import texcore
 from texcore.distances import DISTANCES, EMPTY_BIN, pairwise
@@ -27,6 +27,7 @@ ORACLES = {
     "l2": cdist,
     "l1_std": lambda q, r: cdist(q / r.std(axis=0), r / r.std(axis=0), "cityblock"),
     "l2_std": lambda q, r: cdist(q, r, "seuclidean", V=r.var(axis=0)),
+    "cosine": cosine_distances,
     "chi2": lambda q, r: -0.5 * additive_chi2_kernel(q, r),
     "loglik": lambda q, r: kl_div(np.maximum(q, EMPTY_BIN)[:, None], np.maximum(r, EMPTY_BIN)).sum(axis=2),
     "fc3": fuzzy_contrast,
@@ -40,6 +41,8 @@ ORACLES = {
 def test_agrees_with_an_oracle(name, n_queries, n_references, length):
     queries, references = histograms(n_queries, length, 0), histograms(n_references, length, 1)
     fixed_point = name == "fc3" or (name.startswith("l1") and n_references >= 512)
+    if name == "cosine":  # scikit-learn puts two rows of zeros at 1
+        queries += 0.01
     expected, precision = ORACLES[name](queries, references), 1e-6 if fixed_point else 1e-10
     assert_allclose(pairwise(queries, references, name), expected, rtol=precision, atol=1e-12)
 
@@ -106,6 +109,33 @@ def test_constant_features_drop_out():
     )
 
 
+@pytest.mark.parametrize("name", ["l1_std", "l2_std", "fc3"])
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("reference", [[200, 0.1, 0], [0, 0, 0]])
+def test_one_reference_still_tells_rows_apart(name, copies, reference):
+    queries = reference + np.array([0, 0.01, 0.1, 1])[:, None] * [5, -0.1, 0.1]
+    assert (np.diff(pairwise(queries, [reference] * copies, name), axis=0) > 0).all()
+
+
+def test_cosine_of_zeros_and_of_tiny_rows():
+    rows = [[0, 0], [1e-200, 0], [-3, 0]]
+    assert_array_equal(pairwise(rows, rows, "cosine"), [[0, 1, 1], [1, 0, 2], [1, 2, 0]])
+
+
+@pytest.mark.parametrize("length", [1, 3])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda q, r: abs(q - r).sum(),
+        lambda q, r: abs(q[:, None] - r).sum(axis=-1),
+        lambda q, r: cdist(q, r, "cityblock"),
+    ],
+)
+def test_a_callable_takes_rows_or_matrices(function, length):
+    queries, references = np.random.default_rng(0).random((2, 3, length))
+    assert_allclose(pairwise(queries, references, function), cdist(queries, references, "cityblock"))
+
+
 def test_no_rows():
     assert pairwise(np.empty((0, 3)), np.ones((2, 3)), "fc3").shape == (0, 2)
 
@@ -118,6 +148,8 @@ def test_no_rows():
         ([[1, np.nan]], "l1", "non-finite"),
         ([[1, 1j]], "l1", "complex"),
         ([[1, -1]], "chi2", "negative"),
+        ([[1, 2]], lambda q, r: q - r, "shape"),
+        ([[1, 2]], lambda q, r: np.nan, "NaN"),
         ([[1, 2]], "manhattan", "'l1'"),
     ],
 )

@@ -27,6 +27,7 @@ _LEAST, _ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = range(5)
 _FIXED_POINT_LENGTHS = range(32, 4097)
 _FEWEST_FIXED_POINT_REFERENCES = 512  # fewer are quick enough in doubles
 _WHOLE_MEMBERSHIP = 2**22
+_LEAST_RELATIVE_SIZE = 0.1  # of the mean size, so that a feature near 0 does not outweigh the rest
 _TERMS_PER_CALL = 2**32  # under a second, so that Ctrl-C is heard
 
 
@@ -38,10 +39,25 @@ def _unchanged(rows: Doubles, state: State) -> Array:
 class Distance:
     """A distance in three steps, so that references are prepared once and compared many times.
 
-    `learn(rows, labels)` gives the arrays that it fits on training rows; labels may be None.
-    `prepare(rows, state)` maps each row on its own. `compare(queries, references)` takes prepared rows.
-    `zoom(queries, references)`, for a distance that searches over scale, takes equally many prepared rows
-    and estimates for each pair how many times larger the query shows the texture.
+    Parameters
+    ----------
+    name : str
+        What reports call it.
+    compare : callable
+        `compare(queries, references)` takes prepared rows and gives the `(n_queries, n_references)` matrix.
+    prepare : callable, optional
+        `prepare(rows, state)` maps each row on its own. The default leaves the rows as they are.
+    learn : callable, optional
+        `learn(rows, labels)` gives the `state`, a dict of arrays fitted on training rows. Labels may be None.
+    zoom : callable, optional
+        For a distance that searches over scale, `zoom(queries, references)` takes equally many prepared rows
+        and estimates for each pair how many times larger the query shows the texture.
+
+    Examples
+    --------
+    >>> chebyshev = Distance("chebyshev", lambda q, r: abs(q[:, None] - r).max(axis=2))
+    >>> chebyshev([[0, 0]], [[3, 4], [1, 0]])
+    array([[4., 1.]])
     """
 
     name: str
@@ -51,7 +67,20 @@ class Distance:
     zoom: Callable[[Array, Array], Doubles] | None = None
 
     def __call__(self, queries: ArrayLike, references: ArrayLike, state: State | None = None) -> Doubles:
-        """The `(n_queries, n_references)` matrix. Without a `state`, it is learned from the references."""
+        """Compare every query with every reference.
+
+        Parameters
+        ----------
+        queries, references : array_like of shape (n_rows, n_features)
+            Feature rows.
+        state : dict, optional
+            What `learn` gave. By default it is learned from the references.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_references)
+            The distances.
+        """
         queries, references = as_rows("queries", queries), as_rows("references", references)
         if queries.shape[1] != references.shape[1]:
             raise ValueError(
@@ -65,29 +94,98 @@ class Distance:
         return self.compare(self.prepare(queries, state), self.prepare(references, state))
 
 
-def pairwise(queries: ArrayLike, references: ArrayLike, distance: str = "l2") -> Doubles:
-    """The `(n_queries, n_references)` distances between two sets of feature rows.
+DistanceLike: TypeAlias = str | Distance | Callable[[Doubles, Doubles], ArrayLike]
 
+
+def pairwise(queries: ArrayLike, references: ArrayLike, distance: DistanceLike = "l2") -> Doubles:
+    """The distances between two sets of feature rows.
+
+    Parameters
+    ----------
+    queries, references : array_like of shape (n_rows, n_features)
+        Feature rows.
+    distance : str, Distance or callable
+        A name from the table below. A callable takes two rows and gives a number, as for SciPy's `cdist`,
+        or takes both matrices and gives the whole result.
+
+    Returns
+    -------
+    ndarray of shape (n_queries, n_references)
+        The distances.
+
+    Notes
+    -----
     | `distance` | Between a query q and a reference r |
     |---|---|
     | `"l1"`, `"l2"` | Σ abs(q − r); sqrt(Σ (q − r)²) |
-    | `"l1_std"`, `"l2_std"` | the same, with each feature divided by its deviation; constant ones drop out |
+    | `"l1_std"`, `"l2_std"` | the same, with each feature divided by its standard deviation |
+    | `"cosine"` | 1 − cos of the angle between q and r; a row of zeros is at 1 from any other row |
     | `"chi2"` | ½ Σ (q − r)² / (q + r), for features that are not negative |
     | `"loglik"` | Σ q ln(q / r) − q + r, with bins floored at 1e-5: the G statistic over twice the count |
     | `"fc3"` | Santini and Jain's fuzzy contrast: m − Σ min(τq, τr) + 3 Σ abs(τq − τr), m features |
 
-    Means and deviations come from the references. τ is the logistic function of a standardised feature.
-    FC3, and L1 to 512 or more references of 32 to 4096 features, are summed in fixed point: always within
-    1e-4 of the exact value, and usually within 1e-7. Equal rows have an L1 distance of exactly 0.
+    τ is the logistic function of a standardised feature. Means and standard deviations come from the
+    references, and a feature that is constant among them drops out. If most features are constant, as with
+    one reference, their magnitudes stand in for their standard deviations.
 
+    Equal rows are at exactly 0, except under FC3. All but `"loglik"` are symmetric. FC3, and L1 to 512 or
+    more references of 32 to 4096 features, are summed in fixed point: always within 1e-4 of the exact value,
+    and usually within 1e-7.
+
+    References
+    ----------
+    Santini and Jain, "Similarity measures", IEEE TPAMI 21(9), 1999.
+
+    Examples
+    --------
     >>> pairwise([[0, 0]], [[3, 4], [1, 0]], "l2")
     array([[5., 1.]])
+    >>> pairwise([[0, 0]], [[3, 4], [1, 0]], lambda q, r: abs(q - r).max())
+    array([[4., 1.]])
     """
-    return named(distance)(queries, references)
+    return as_distance(distance)(queries, references)
 
 
-def named(distance: str) -> Distance:
+def as_distance(distance: DistanceLike) -> Distance:
+    """The `Distance` for anything that `distance=` takes. It pickles if a callable given here does."""
+    if isinstance(distance, Distance):
+        return distance
+    if callable(distance):
+        return Distance(getattr(distance, "__name__", type(distance).__name__), partial(_call, distance))
     return DISTANCES[options.choice("distance", distance, DISTANCES)]
+
+
+named = as_distance
+
+
+def _call(
+    function: Callable[[Doubles, Doubles], ArrayLike], queries: Doubles, references: Doubles
+) -> Doubles:
+    """Apply a user's function of two rows, or of two matrices, and check what it gives."""
+    shape = len(queries), len(references)
+    if 0 in shape:
+        return np.empty(shape)
+    queries, references = queries.view(), references.view()
+    queries.flags.writeable = references.flags.writeable = False  # they may be a model's own rows
+    try:
+        of_rows = np.ndim(function(queries[0], references[0])) == 0
+    except (ValueError, TypeError, IndexError):
+        found = function(queries, references)  # if this fails too, the traceback shows both
+    else:
+        found = (
+            np.array([np.array([function(query, row) for row in references]) for query in queries])
+            if of_rows
+            else function(queries, references)
+        )
+    out = np.array(found, np.float64)
+    if out.shape != shape:
+        raise ValueError(
+            f"the distance function gave shape {out.shape} for {shape[0]} queries and {shape[1]} references; "
+            "it must give a number for two rows, or the whole matrix for two matrices"
+        )
+    if not np.isfinite(out).all():
+        raise ValueError("the distance function gave NaN or infinity; it must give a finite number")
+    return out
 
 
 def as_rows(name: str, rows: ArrayLike) -> Doubles:
@@ -202,20 +300,44 @@ def _histograms(floor: float, rows: Doubles, state: State) -> Doubles:
     return np.maximum(rows, floor) if floor else rows
 
 
-def _spreads(rows: Doubles, labels: Array | None) -> State:
+def _unit_rows(rows: Doubles, state: State) -> Doubles:
+    """Rows of length 1. A row of zeros points along an extra axis of its own."""
+    largest = np.abs(rows).max(axis=1, keepdims=True)
+    unit: Doubles = np.hstack(
+        [rows / np.where(largest, largest, 1), largest == 0]
+    )  # squares cannot underflow
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    return unit
+
+
+def _cosine(queries: Doubles, references: Doubles) -> Doubles:
+    # For unit rows 1 − q·r = ½ Σ (q − r)², which does not cancel at small angles.
+    out = _sum_terms(_SQUARE, queries, references)
+    out *= 0.5
+    return out
+
+
+def _moments(rows: Doubles, labels: Array | None) -> State:
+    """Each feature's mean, and as `gain` the inverse of its standard deviation, or 0 if it is constant."""
     mean, deviation = rows.mean(axis=0), rows.std(axis=0)
     varies = deviation > 1e-12 * np.abs(mean)
     return {"mean": mean, "gain": np.divide(1, deviation, out=np.zeros_like(mean), where=varies)}
 
 
 def _standardised(rows: Doubles, state: State) -> Doubles:
-    if rows.shape[1] != len(state["mean"]):
+    mean, gain = state["mean"], state["gain"]
+    if rows.shape[1] != len(mean):
         raise ValueError(
-            f"rows have {rows.shape[1]} features, but the spreads were fitted on {len(state['mean'])}; "
+            f"rows have {rows.shape[1]} features, but the distance was fitted on {len(mean)}; "
             "fit on images with the same number of channels"
         )
-    standardised: Doubles = rows - state["mean"]
-    standardised *= state["gain"]
+    if 2 * np.count_nonzero(gain) < len(gain):
+        # The references are too alike to give a scale, so differences are relative to each feature's size.
+        sizes = np.abs(mean)
+        floor = _LEAST_RELATIVE_SIZE * sizes.mean() or 1.0
+        gain = np.where(gain, gain, 1 / np.maximum(sizes, floor))
+    standardised: Doubles = rows - mean
+    standardised *= gain
     return standardised
 
 
@@ -233,10 +355,11 @@ DISTANCES = {
     for distance in (
         Distance("l1", _l1),
         Distance("l2", _l2),
-        Distance("l1_std", _l1, _standardised, _spreads),
-        Distance("l2_std", _l2, _standardised, _spreads),
+        Distance("l1_std", _l1, _standardised, _moments),
+        Distance("l2_std", _l2, _standardised, _moments),
+        Distance("cosine", _cosine, _unit_rows),
         Distance("chi2", _chi2, partial(_histograms, 0.0)),
         Distance("loglik", _loglik, partial(_histograms, EMPTY_BIN)),
-        Distance("fc3", _fc3, _memberships, _spreads),
+        Distance("fc3", _fc3, _memberships, _moments),
     )
 }

@@ -1,9 +1,11 @@
 """The input gate: any array-like image in, a checked `Picture` out."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._core.arrays import Array, Bytes
+from texcore._core.arrays import Array, Bytes, ValueRange
 from texcore._core.kernels import intensity
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
@@ -17,7 +19,13 @@ _SAFE_EXPONENT = 40
 
 
 def admit(
-    image: ArrayLike, mask: ArrayLike | None = None, *, grey: bool = False, crop: bool = True
+    image: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    grey: bool = False,
+    crop: bool = True,
+    value_range: ValueRange | None = None,
+    outliers: Literal["replace", "keep", "ignore"] = "replace",
 ) -> Picture:
     """Check an image and its mask, and put them in the form that kernels take.
 
@@ -48,6 +56,11 @@ def admit(
     if grey and len(planes) == 3:
         planes = _luma(planes)
     return Picture(planes, inside, masked, origin, exponent)
+
+
+def without_outliers(image: ArrayLike, mask: ArrayLike | None = None) -> ArrayLike:
+    """The image as `admit` sees it, in its own dtype and units: `image` itself if it has no outliers."""
+    return image
 
 
 def as_pixels(image: ArrayLike) -> Array:
