@@ -10,8 +10,8 @@ from PIL import Image
 
 from tests.images import noise
 from texcore import Descriptor
-from texcore.cli import _workers
-from texcore.cli._monitor import Monitor
+from texcore._batch import workers
+from texcore._batch.progress import Bar
 from texcore.collection import read_features
 
 distributed = pytest.importorskip("distributed")
@@ -43,7 +43,7 @@ def paths(tmp_path, monkeypatch):
 
 def test_rows_equal_the_local_run_and_no_pixels_are_read_here(client, paths, monkeypatch):
     expected = Descriptor(SPEC).extract(paths)
-    monkeypatch.delattr("texcore._batch.read_image")
+    monkeypatch.delattr("texcore._batch.images.read_image")
     assert_array_equal(Descriptor(SPEC).extract(paths, executor=client.get_executor()), expected)
 
 
@@ -52,7 +52,7 @@ def test_the_command_outlasts_a_killed_worker(cli, client, paths, monkeypatch):
     expected = Descriptor(SPEC).extract(paths)
     with open("wood/bad.png", "wb"):
         pass
-    victim, advance, killed_at = psutil.Process(min(client.run(os.getpid).values())), Monitor.advance, []
+    victim, advance, killed_at = psutil.Process(min(client.run(os.getpid).values())), Bar.advance, []
 
     def kill_once(monitor, count):
         if not killed_at:
@@ -60,8 +60,8 @@ def test_the_command_outlasts_a_killed_worker(cli, client, paths, monkeypatch):
             victim.kill()
         advance(monitor, count)
 
-    monkeypatch.setattr(Monitor, "advance", kill_once)
-    monkeypatch.delattr("texcore._batch.read_image")
+    monkeypatch.setattr(Bar, "advance", kill_once)
+    monkeypatch.delattr("texcore._batch.images.read_image")
     run = cli("extract", "wood", "-d", SPEC, "-o", "out.npz", "--scheduler", client.scheduler.address)
     assert (run.status, "bad.png" in run.err) == (3, True), run.err
     assert killed_at[0] < len(paths) / 2
@@ -71,7 +71,7 @@ def test_the_command_outlasts_a_killed_worker(cli, client, paths, monkeypatch):
 
 
 def test_a_scheduler_that_does_not_answer_is_one_line(cli, paths, monkeypatch):
-    monkeypatch.setattr(_workers, "_SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(workers, "_SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

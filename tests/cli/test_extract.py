@@ -1,9 +1,11 @@
 import csv
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import tracemalloc
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,10 +14,10 @@ from PIL import Image
 
 from tests.images import disc, noise
 from texcore import Descriptor, Recognizer
-from texcore._batch import driver as batch
-from texcore.cli import _workers
+from texcore._batch import images as batch
+from texcore._batch import workers
+from texcore._batch.journal import open_journal
 from texcore.collection import read_features
-from texcore.collection._journal import open_journal
 from texcore.features import lbp
 
 SHAPE = (40, 50)
@@ -68,7 +70,7 @@ def test_formats_hold_the_same_table(cli, files, output):
     assert table.regions is None
     assert Descriptor(*table.descriptors).options == Descriptor("lbp").entry.defaults
     assert sorted(os.listdir()) == [output, "wood"]
-    assert cli("extract", files[0], "-o", output).status == 0
+    assert cli("extract", files[0], "-o", output, "--force").status == 0
     assert_array_equal(read_features(output).features, EXPECTED[:1])
 
 
@@ -175,13 +177,12 @@ def test_other_settings_reuse_nothing(cli, reads, tmp_path, change):
     assert len(reads) == 6
 
 
-def test_damaged_rows_in_the_journal_are_done_again(cli, reads, tmp_path):
+def test_the_journal_is_a_plain_table(cli, reads):
     reads.limit = 2
     cli("extract", "wood", "-o", "out.csv", "--threads", 1)
-    journal = tmp_path / ".out.csv.resume"
-    journal.write_bytes(journal.read_bytes().replace(EXPECTED[1].tobytes(), EXPECTED[2].tobytes()))
-    assert "1 of 6" in cli("extract", "wood", "-o", "out.csv").err
-    assert_array_equal(read_features("out.csv").features, EXPECTED)
+    with closing(sqlite3.connect(".out.csv.resume")) as database:
+        saved = [np.frombuffer(blob) for (blob,) in database.execute("SELECT features FROM rows")]
+    assert_array_equal(saved, EXPECTED[:2])
 
 
 def copies(count):
@@ -200,7 +201,7 @@ def start(prelude, *arguments):
 def test_resumes_after_a_kill(cli, reads):
     expected = copies(300)
     prelude = (
-        "import os, texcore._batch as b, texcore.collection._journal as j\n"
+        "import os, texcore._batch.images as b, texcore._batch.journal as j\n"
         "j._SECONDS_BETWEEN_COMMITS, read = 0, b.read_image\n"
         "b.read_image = lambda path: os.kill(os.getpid(), 9) if '00200' in path else read(path)"
     )
@@ -227,7 +228,7 @@ def test_a_kill_while_writing_leaves_nothing_after_the_rerun(cli, reads):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_ctrl_c_ends_a_call_that_does_not_return():
     prelude = (
-        "import hashlib, os, signal, threading, texcore._batch as b\n"
+        "import hashlib, os, signal, threading, texcore._batch.images as b\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def endless(path):\n"
         "    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()\n"
@@ -246,11 +247,11 @@ def test_ctrl_c_ends_a_call_that_does_not_return():
 @pytest.mark.parametrize(("room", "most_reads"), [(100_000, 299), (300_000, 0)], ids=["journal", "output"])
 def test_a_full_disk_keeps_the_old_output_and_the_finished_work(cli, reads, tmp_path, room, most_reads):
     expected = copies(300)
-    cli("extract", "wood", "-o", "out.csv")
+    cli("extract", "many/00000.png", "-o", "out.csv")
     old = (tmp_path / "out.csv").read_text()
     reads.clear()
     prelude = (
-        "import resource, texcore.collection._journal as j; j._SECONDS_BETWEEN_COMMITS = 0\n"
+        "import resource, texcore._batch.journal as j; j._SECONDS_BETWEEN_COMMITS = 0\n"
         f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     )
     process = start(prelude, "extract", "many", "-o", "out.csv", "--threads", "1")
@@ -263,7 +264,7 @@ def test_a_full_disk_keeps_the_old_output_and_the_finished_work(cli, reads, tmp_
 
 
 def test_many_files_go_to_processes(cli, reads, monkeypatch):
-    monkeypatch.setattr(_workers, "WORTH_PROCESSES", 12)
+    monkeypatch.setattr(workers, "WORTH_PROCESSES", 12)
     assert cli("extract", "wood", "-o", "out.npz", "--threads", 2).status == 0
     assert not reads
     assert_array_equal(read_features("out.npz").features, EXPECTED)
@@ -271,7 +272,7 @@ def test_many_files_go_to_processes(cli, reads, monkeypatch):
 
 def test_memory_does_not_hold_the_table(cli):
     copies(1500)
-    cli("extract", "wood", "-o", "out.npz")
+    cli("extract", "wood", "-o", "warm.npz")
     tracemalloc.start()
     cli("extract", "many", "-d", "lbp:points=12,mapping=none", "-o", "out.npz", "--threads", 1)
     peak = tracemalloc.get_traced_memory()[1]

@@ -4,6 +4,7 @@ Jobs travel in chunks sized by how long the earlier ones took, and only a few ch
 under way at once. So tiny jobs pay little for being handed over, and memory does not grow with their number.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -80,8 +81,14 @@ def _shared(
 ) -> Iterator[list[Result]]:
     chunk_seconds = _THREAD_CHUNK_SECONDS if stop else _EXECUTOR_CHUNK_SECONDS
     workers = float(get_num_threads() if stop else _FIRST_WINDOW / 2)
-    pending: deque[tuple[Future[Timed[Result]], partial[Timed[Result]]]] = deque()
+    pending: deque[tuple[Future[Timed[Result]], list[Job]]] = deque()
     began, busy = perf_counter(), 0.0
+
+    def submit(chunk: list[Job]) -> Future[Timed[Result]]:
+        # Dask searches a task's arguments for keys and tasks; a partial hides them. It also answers a task
+        # that it has seen with the old result, though the files may have changed; random bytes make it new.
+        return executor.submit(partial(_run_chunk, work, chunk, stop, os.urandom(16)))
+
     try:
         while True:
             while len(pending) < 2 * workers:
@@ -90,15 +97,13 @@ def _shared(
                 if not (chunk := list(islice(jobs, size))):
                     break
                 count -= len(chunk)
-                # Dask searches a task's arguments for keys and tasks; a partial hides them.
-                task = partial(_run_chunk, work, chunk, stop)
-                pending.append((executor.submit(task), task))
+                pending.append((submit(chunk), chunk))
             if not pending:
                 return
-            future, task = pending.popleft()
+            future, chunk = pending.popleft()
             if not stop and future.exception():
                 # Dask fails a future whose worker dies just as the result is being fetched.
-                future = executor.submit(task)
+                future = submit(chunk)
             results, seconds = future.result()
             pace, busy = seconds / len(results), busy + seconds
             # An executor does not say how many workers it has, but their busy time does.
@@ -110,7 +115,7 @@ def _shared(
 
 
 def _run_chunk(
-    work: Callable[[Job], Result], chunk: list[Job], stop: threading.Event | None
+    work: Callable[[Job], Result], chunk: list[Job], stop: threading.Event | None, _nonce: bytes
 ) -> Timed[Result]:
     began = perf_counter()
     with serial():

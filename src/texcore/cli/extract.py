@@ -1,13 +1,12 @@
 """`texcore extract`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from texcore.cli._interrupt import interruptible
-from texcore.cli._options import Inputs, Masks, Regions, Scheduler, Threads
+from texcore.cli._options import Force, Inputs, Masks, Regions, Scheduler, Threads
 
 
 @interruptible("the same command resumes")
@@ -25,6 +24,7 @@ def command(
     ] = None,
     masks: Masks = None,
     regions: Regions = None,
+    force: Force = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -32,20 +32,17 @@ def command(
 
     A bad file is named and left out, and the exit status is then 3.
     """
-    from texcore import set_num_threads
+    from texcore._batch import Job
+    from texcore._batch.runner import Runner
     from texcore._core.escape import printable
     from texcore.cli._inputs import gather
-    from texcore.cli._monitor import SOME_FAILED, Monitor
     from texcore.cli._outputs import check_output
-    from texcore.cli._workers import workers
     from texcore.collection._extract import extract_to_file
     from texcore.collection._tables import is_table
     from texcore.descriptor import Descriptor
     from texcore.recognizer import Recognizer
 
-    if threads:
-        set_num_threads(threads)
-    check_output(output, [*inputs, model], "feature table", is_table)
+    guard = check_output(output, [*inputs, model], "feature table", is_table, force)
     descriptors = [Descriptor(spec) for spec in specs or ([] if model else ["lbp"])]
     for descriptor in descriptors:
         if descriptor.entry and descriptor.entry.learn:
@@ -55,11 +52,10 @@ def command(
             )
     if model:
         descriptors.insert(0, Recognizer.load(model).descriptor)
-    with Monitor() as monitor:
-        items = gather(inputs, masks, regions)
-        summary = extract_to_file(items, descriptors, output, partial(workers, scheduler), monitor)
-    left_out = f"; {monitor.n_failures:,} left out" if monitor.n_failures else ""
-    rows = f"{summary.n_rows:,} row{'s' * (summary.n_rows > 1)}"
-    print(f"wrote {rows} of {summary.n_features:,} features to {printable(output)}{left_out}")
-    if monitor.n_failures:
-        raise typer.Exit(SOME_FAILED)
+    with Runner(threads, scheduler) as runner:
+        jobs = (Job(*item) for item in gather(inputs, masks, regions))
+        table = extract_to_file(jobs, descriptors, output, runner, guard=guard)
+    left_out = f"; {runner.n_failures:,} left out" if runner.n_failures else ""
+    rows = f"{table.n_rows:,} row{'s' * (table.n_rows > 1)}"
+    print(f"wrote {rows} of {len(table.feature_names):,} features to {printable(output)}{left_out}")
+    runner.finish()

@@ -1,6 +1,6 @@
 """`texcore fit`."""
 
-import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +8,7 @@ import typer
 
 from texcore._core.escape import printable
 from texcore.cli._interrupt import interruptible
-from texcore.cli._options import Scheduler, Threads
+from texcore.cli._options import Force, Scheduler, Threads
 from texcore.cli.evaluate import _conditions
 
 if TYPE_CHECKING:
@@ -35,35 +35,38 @@ def command(
         typer.Option(metavar="DISTANCE|auto", help="Answer 'unknown' past this distance; auto suggests one."),
     ] = None,
     add: Annotated[bool, typer.Option("--add", help="Add the images to the model at --output.")] = False,
+    force: Force = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Make a model from labelled reference images. One image a class is enough."""
-    from texcore import set_num_threads
+    from texcore._batch.progress import say
+    from texcore._batch.runner import Runner
+    from texcore._storage.archive import is_model
+    from texcore._storage.files import locked
     from texcore.cli._inputs import manifest_files
-    from texcore.cli._monitor import Monitor
     from texcore.cli._outputs import check_output
-    from texcore.cli._workers import workers
     from texcore.recognizer import DEFAULT_DESCRIPTOR, Recognizer
-    from texcore.recognizer._model_file import is_model
 
-    if threads:
-        set_num_threads(threads)
     if add and spec:
         raise ValueError("--add keeps the model's own descriptor; leave out --descriptor")
-    check_output(output, [Path(dataset)], "model", is_model)
-    model = Recognizer.load(output) if add else Recognizer(spec or DEFAULT_DESCRIPTOR)
-    if threshold not in (None, "auto"):
-        model.threshold = _distance(threshold)
+    is_recognizer = partial(is_model, task="recognizer")
+    check = partial(check_output, output, [dataset], "model of texcore fit", is_recognizer, force)
+    check()
     data = _references(dataset, where or [])
     masks = manifest_files(Path(dataset), map(str, data.conditions.get("mask", ())))
-    with Monitor() as monitor, workers(scheduler, len(data)) as executor:
-        monitor.start(len(data))
-        images = data.paths or data.images
-        model.add(images, data.labels, masks=masks or None, executor=executor, progress=monitor.advance)
-    if threshold == "auto":
-        model.threshold = model.suggest_threshold()
-    model.save(output)
+    with locked(output, partial(say, f"waiting for another run that is changing {output}")):
+        if check() and not add:
+            _refuse_loss(output, data)
+        model = Recognizer.load(output) if add else Recognizer(spec or DEFAULT_DESCRIPTOR)
+        if threshold not in (None, "auto"):
+            model.threshold = _distance(threshold)
+        with Runner(threads, scheduler) as runner, runner.executor(len(data)) as executor:
+            images = data.paths or data.images
+            model.add(images, data.labels, masks=masks or None, executor=executor, progress=runner.advance)
+        if threshold == "auto":
+            model.threshold = model.suggest_threshold()
+        model.save(output)
     limit = "" if model.threshold is None else f", unknown past {model.threshold:.4g}"
     print(
         f"wrote {len(model.labels):,} references of {len(model.classes):,} classes to {printable(output)} "
@@ -76,6 +79,7 @@ def command(
 def _references(dataset: str, where: list[str]) -> "Dataset":
     """The images to fit on, saying on standard error which others there are."""
     from texcore import datasets
+    from texcore._batch.progress import say
     from texcore.cli._inputs import mention_unread
 
     if Path(dataset).is_dir():
@@ -88,8 +92,27 @@ def _references(dataset: str, where: list[str]) -> "Dataset":
         conditions["split"] = training
         notes.append(f"Only the training split is used; --where split={','.join(splits)} takes all.")
     for note in notes:
-        print(f"texcore: {printable(note)}", file=sys.stderr)
+        say(note)
     return data.subset(**conditions) if conditions else data
+
+
+def _refuse_loss(output: Path, data: "Dataset") -> None:
+    """Refuse to replace a model that has a class or a reference which the data lacks."""
+    from texcore._storage.archive import MODEL, read_model, reading
+    from texcore._storage.files import file_key, would_lose
+
+    try:
+        with reading(output, MODEL):
+            arrays = read_model(output, "recognizer")[1]
+            labels, sources = arrays["labels"].astype(str).tolist(), arrays["sources"].tolist()
+    except ValueError:
+        raise would_lose(output, "is damaged, or comes from a newer texcore") from None
+    hint = "(--add keeps them)"
+    if classes := set(labels) - set(data.classes):
+        raise would_lose(output, f"has {len(classes):,} other class(es), such as {min(classes)!r} {hint}")
+    if files := set(map(file_key, sources)) - set(map(file_key, data.images.names)):
+        example = f", such as {min(files)}" if all(sources) else ""
+        raise would_lose(output, f"has references that are not among these{example} {hint}")
 
 
 def _distance(text: str | None) -> float:

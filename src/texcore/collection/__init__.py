@@ -1,5 +1,6 @@
-"""Collections of image files: resumable runs that go on past bad files, and the tables that they write."""
+"""Tables of features: of a collection of image files, and of labelled regions."""
 
+from texcore.collection._regions import region_table
 from texcore.collection._tables import FeatureTable, read_features
 
-__all__ = ["FeatureTable", "read_features"]
+__all__ = ["FeatureTable", "read_features", "region_table"]

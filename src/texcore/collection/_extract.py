@@ -1,135 +1,125 @@
 """From image files to a feature table, by way of a journal."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from glob import escape
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import islice
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from texcore._batch import length_mismatch
+from texcore._batch import Job, Region, Row, describe_job
+from texcore._batch.rows import Tally, length_mismatch
+from texcore._batch.runner import Runner
 from texcore._core.arrays import Doubles
-from texcore._core.gate import MAX_CHANNELS
-from texcore._storage.archive import release
-from texcore.collection._journal import Journal, Shape, open_journal, remove_journal
-from texcore.collection._run import Item, Listener, describe_all
-from texcore.collection._tables import Block, Outline, file_format, write_features
+from texcore.collection._earlier import EarlierTable
+from texcore.collection._tables import KEYS, Block, Outline, file_format, write_features
 from texcore.descriptor import Descriptor
 from texcore.descriptor._spec import format_spec
 
-
-class Summary(NamedTuple):
-    n_rows: int
-    n_features: int
+# How many features each descriptor gave.
+_Lengths: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Combined:
-    """Several descriptors side by side."""
+class _Joined:
+    """Descriptors side by side. A row of several ends with their lengths, from which the names follow."""
 
     descriptors: Sequence[Descriptor]
 
     def __call__(self, image: Any, mask: Any) -> Doubles:
-        if len(self.descriptors) == 1:
-            return self.descriptors[0](image, mask)
-        return np.concatenate([descriptor(image, mask) for descriptor in self.descriptors])
+        parts = [descriptor(image, mask) for descriptor in self.descriptors]
+        return parts[0] if len(parts) == 1 else np.concatenate([*parts, [len(part) for part in parts]])
+
+    def rows(self, done: Iterable[tuple[Job, list[Row]]]) -> Iterator[tuple[Job, Row, _Lengths]]:
+        """Each row with its features alone, and their lengths."""
+        count = len(self.descriptors)
+        for job, rows in done:
+            for row in rows:
+                if count == 1:
+                    yield job, row, (len(row.vector),)
+                else:
+                    yield job, row._replace(vector=row.vector[:-count]), tuple(map(int, row.vector[-count:]))
 
     @property
     def specs(self) -> list[str]:
         return [format_spec(each.name, each.settings | each.learned) for each in self.descriptors]
 
-    def names(self, length: int) -> list[str]:
-        """The columns' names. Where two descriptors share one, each gets its number in front."""
-        for channels in range(1, MAX_CHANNELS + 1):
-            parts = [descriptor.channel_names(channels) for descriptor in self.descriptors]
-            names = [name for part in parts for name in part]
-            if all(parts) and len(names) == length:
-                numbered = [f"d{index}_{name}" for index, part in enumerate(parts, 1) for name in part]
-                return names if len(set(names)) == length else numbered
-        raise ValueError(f"{' '.join(self.specs)} has no names for {length} features")
+    def names(self, lengths: _Lengths) -> list[str]:
+        """The columns' names. Where two are the same, each gets its descriptor's number in front."""
+        parts = [each.names_for(length) for each, length in zip(self.descriptors, lengths, strict=True)]
+        names = [name for part in parts for name in part]
+        if len(set(names) - {*KEYS, "descriptor", "format"}) == len(names):
+            return names
+        return [f"d{index}_{name}" for index, part in enumerate(parts, 1) for name in part]
 
 
 def extract_to_file(
-    items: Iterable[Item],
+    jobs: Iterable[Job],
     descriptors: Sequence[Descriptor],
     output: str | os.PathLike[str],
-    workers: Callable[[int], AbstractContextManager[Executor | None]],
-    listener: Listener,
-) -> Summary:
-    """Describe the files and write their rows. `workers(n_files)` gives the executor, or None for threads.
+    runner: Runner,
+    *,
+    guard: bool,
+) -> Outline:
+    """Describe the files and write their rows. The output appears only once it is whole.
 
-    The output appears only once it is whole. Until a run ends with no failure, its journal stays beside it.
+    With `guard`, the table at `output` is replaced only if none of its rows or added columns is lost.
     """
-    values_per_block = file_format(output).values_per_block
-    describe, keys = Combined(descriptors), {"path"}
-
-    def noted(item: Item) -> Item:
-        if item.label:
-            keys.add("label")
-        if item.regions:
-            keys.add("region")
-        return item
-
-    with open_journal(output, f"{release()} {describe.specs}") as journal:
-        _remove_drafts(Path(output).resolve())
-        total, left = journal.plan(map(noted, items))
-        listener.start(total, total - left)
-        with workers(left) as executor:
-            describe_all(describe, journal.jobs(), left, executor, listener, journal.record)
-        if not journal.shapes:
+    values_per_block, joined = file_format(output).values_per_block, _Joined(descriptors)
+    earlier = EarlierTable(output) if guard else None
+    jobs = earlier.covering(jobs) if earlier else jobs
+    with runner.resuming(partial(describe_job, joined), jobs, output, str(joined.specs)) as done:
+        counts: Counter[_Lengths] = Counter()
+        examples: dict[_Lengths, tuple[str, Row]] = {}
+        bad_regions, labelled, by_region = Tally("region"), False, False
+        for job, row, lengths in joined.rows(done):
+            if row.failure:
+                bad_regions.add_region(job, row)
+                continue
+            counts[lengths] += 1
+            if lengths not in examples:
+                examples[lengths] = job.name, row
+            labelled, by_region = labelled or bool(job.label), by_region or row.region is not None
+        if bad_regions.count:
+            runner.fail(str(bad_regions), bad_regions.count)
+        if not counts:
             raise ValueError(f"no image could be described, so {os.fspath(output)} was not written")
-        usual = min(journal.shapes.values(), key=lambda shape: (-shape.n_rows, shape.length))
-        outline = Outline(usual.n_rows, describe.names(usual.length), describe.specs)
+        usual = min(counts, key=lambda lengths: (-counts[lengths], lengths))
+        outline = Outline(counts[usual], joined.names(usual), joined.specs, by_region)
+
+        def kept() -> Iterator[tuple[Job, Row]]:
+            reported = None
+            for job, row, lengths in joined.rows(done):
+                if lengths == usual:
+                    yield job, row
+                elif not row.failure and job is not reported:
+                    reported = job
+                    runner.fail(length_mismatch(job.name, row, *examples[usual]))
+
+        rows = earlier.replaced_by(outline, kept()) if earlier else kept()
+        size = max(values_per_block // sum(usual), 1)
         try:
-            write_features(output, outline, _blocks(journal, usual, keys, values_per_block, listener))
+            write_features(output, outline, _blocks(rows, size, labelled, by_region))
         except OSError as error:
             raise OSError(
-                f"cannot write {output}: {error.strerror or error}; mend that and run again to resume"
+                f"cannot write {output}: {error.strerror or error}; fix that and run again to resume"
             ) from None
-    if not listener.n_failures:
-        remove_journal(output)
-    return Summary(usual.n_rows, usual.length)
+    return outline
 
 
-def _remove_drafts(output: Path) -> None:
-    """What a run that was killed while writing left behind. Holding the journal shuts out any other run."""
-    for draft in output.parent.glob(f".{escape(output.name)}.{'[0-9a-f]' * 8}.part"):
-        draft.unlink()
-
-
-def _blocks(
-    journal: Journal, usual: Shape, keys: set[str], n_values: int, listener: Listener
-) -> Iterator[Block]:
-    """The rows of the usual length. Files that gave another are reported."""
-    paths: list[str] = []
-    labels: list[str] = []
-    regions: list[int] = []
-    vectors = bytearray()
-
-    def block() -> Block:
-        columns: dict[str, list[Any]] = {"path": paths, "label": labels, "region": regions}
-        features = np.frombuffer(vectors).reshape(-1, usual.length)
-        return {key: column for key, column in columns.items() if key in keys}, features
-
-    for path, label, (_, channels, its_regions, its_vectors) in journal.finished():
-        n_rows = len(its_regions)
-        if len(its_vectors) != 8 * n_rows * usual.length:
-            sizes = len(its_vectors) // (8 * n_rows), channels, usual.length, usual.channels
-            listener.fail(f"{path}: {length_mismatch(*sizes, usual.path)}")
-            continue
-        paths += [_encodable(path)] * n_rows
-        labels += [_encodable(label)] * n_rows
-        regions += its_regions
-        vectors += its_vectors
-        if len(vectors) >= 8 * n_values:
-            yield block()
-            paths, labels, regions, vectors = [], [], [], bytearray()
-    if paths:
-        yield block()
+def _blocks(rows: Iterator[tuple[Job, Row]], size: int, labelled: bool, by_region: bool) -> Iterator[Block]:
+    whole_image = Region(0, 0, *[np.nan] * 4)
+    while block := list(islice(rows, size)):
+        keys: dict[str, list[Any]] = {"path": [_encodable(job.name) for job, _ in block]}
+        if labelled:
+            keys["label"] = [_encodable(job.label) for job, _ in block]
+        if by_region:
+            columns = zip(*(row.region or whole_image for _, row in block), strict=True)
+            keys |= zip(Region._fields, map(list, columns), strict=True)
+        yield keys, np.array([row.vector for _, row in block])
 
 
 def _encodable(name: str) -> str:

@@ -1,42 +1,49 @@
 """From image files to a recognizer's answers."""
 
 import math
-from collections.abc import Sequence
-from concurrent.futures import Executor
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
-from texcore._batch import Job, Row
-from texcore.collection._run import Item, Listener, describe_all
+from texcore._batch import Job, Row, describe_job
+from texcore._batch.rows import Tally
+from texcore._batch.runner import Runner
 from texcore.recognizer import Recognizer
 from texcore.report.matches import Record
 
+_ROWS_PER_BLOCK = 256
 
-def match_files(
-    model: Recognizer, items: Sequence[Item], executor: Executor | None, listener: Listener
-) -> list[Record]:
+
+def match_files(model: Recognizer, jobs: Sequence[Job], runner: Runner) -> list[Record]:
     """A record for each file, or each of its regions, that the model can label."""
     records: list[Record] = []
-    by_region = any(item.regions for item in items)
-
-    def match(chunk: list[list[Row]]) -> None:
-        rows, vectors = [], []
-        for row in chain.from_iterable(chunk):
-            if not row.failure:
-                try:
-                    vectors.append(model.comparable(row.vector[None])[0])
-                    rows.append(row)
-                except ValueError as error:
-                    listener.fail(f"{items[row.position].path}: {error}")
-        for row, found in zip(rows, model.match_rows(vectors).tolist() if rows else (), strict=True):
+    by_region = any(job.regions for job in jobs)
+    rows = _comparable_rows(model, jobs, runner)
+    while block := list(islice(rows, _ROWS_PER_BLOCK)):
+        matches = model.match_rows([row.vector for _, row in block])
+        for (job, row), found in zip(block, matches.tolist(), strict=True):
             label, reference, source, *figures = found
             distance, margin, zoom = (figure if math.isfinite(figure) else None for figure in figures)
             records.append(
-                {"path": items[row.position].path}
-                | ({"region": row.region} if by_region else {})
+                {"path": job.name}
+                | ({"region": row.region and row.region.region} if by_region else {})
                 | {"label": label, "distance": distance, "margin": margin, "zoom": zoom}
                 | {"reference": reference, "source": source}
             )
-
-    jobs = (Job(position, item.path, item.mask, item.regions) for position, item in enumerate(items))
-    describe_all(model.descriptor, jobs, len(items), executor, listener, match)
     return records
+
+
+def _comparable_rows(model: Recognizer, jobs: Sequence[Job], runner: Runner) -> Iterator[tuple[Job, Row]]:
+    bad_regions = Tally("region")
+    for job, rows in runner.each(partial(describe_job, model.descriptor), jobs):
+        try:
+            for row in rows:
+                if row.failure:
+                    bad_regions.add_region(job, row)
+                else:
+                    model.comparable(row.vector[None])
+                    yield job, row
+        except ValueError as error:
+            runner.fail(f"{job.name}: {error}")
+    if bad_regions.count:
+        runner.fail(str(bad_regions), bad_regions.count)

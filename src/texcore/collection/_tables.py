@@ -7,14 +7,14 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 
+from texcore._batch import Region
 from texcore._core.arrays import Array, Doubles
 from texcore._storage.archive import (
     HEADER,
@@ -28,17 +28,35 @@ from texcore._storage.archive import (
 from texcore._storage.files import atomic_write
 from texcore.report._csv import quoted, unescaped
 
-KIND, VERSION = "features", 1
+KIND, VERSION = "features", 2
 _CSV_FORMAT = "texcore-features-"
-_KEYS = ("path", "label", "region")
+KEYS = ("path", "label", *Region._fields)
+_PROPERTIES = Region._fields[1:]
 
-# The `path`, and perhaps `label` and `region`, of some rows, and their features.
+# Those of the `KEYS` that some rows have, and their features.
 Block: TypeAlias = tuple[dict[str, list[Any]], Doubles]
 
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """What `texcore extract` wrote. `descriptors` are specs with every option spelled out."""
+    """What `texcore extract` wrote.
+
+    Attributes
+    ----------
+    features : (n_rows, n_features) ndarray
+        A row for each image, or for each region.
+    feature_names : list of str
+        A name for each column.
+    descriptors : list of str
+        Their specs, with every option spelled out.
+    paths : (n_rows,) ndarray
+        Each row's image file.
+    labels, regions : (n_rows,) ndarray or None
+        Each row's class and region number, if the table has any.
+    region_properties : dict of (n_rows,) ndarray
+        ``area``, ``centroid_row``, ``centroid_column``, ``mean`` and ``std``, as in `region_table`. It is
+        empty for a table of whole images, and for one of format version 1.
+    """
 
     features: Doubles
     feature_names: list[str]
@@ -46,6 +64,7 @@ class FeatureTable:
     paths: Array
     labels: Array | None
     regions: Array | None
+    region_properties: dict[str, Array] = field(default_factory=dict)
 
 
 class Outline(NamedTuple):
@@ -54,22 +73,59 @@ class Outline(NamedTuple):
     n_rows: int
     feature_names: list[str]
     descriptors: list[str]
+    by_region: bool = False
+
+    @property
+    def version(self) -> int:
+        """Version 2 only added the properties of regions, so other tables stay at version 1."""
+        return VERSION if self.by_region else 1
 
     @property
     def header(self) -> str:
-        return make_header(KIND, VERSION, {"descriptors": self.descriptors})
+        return make_header(KIND, self.version, {"descriptors": self.descriptors})
+
+
+# The keys, the features if the `whole` table was asked for, and the outline.
+_Content: TypeAlias = tuple[dict[str, Any], Doubles, Outline]
 
 
 def read_features(path: str | os.PathLike[str]) -> FeatureTable:
-    """Read a `.csv`, `.npz` or `.parquet` file of `texcore extract`. All three give the same bits."""
+    """Read a `.csv`, `.npz` or `.parquet` file of `texcore extract`. All three give the same bits.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. Its ending tells its format.
+
+    Returns
+    -------
+    FeatureTable
+        The rows, with their files, labels and regions.
+
+    Examples
+    --------
+    >>> table = read_features("features.csv")  # doctest: +SKIP
+    >>> table.features[table.labels == "oak"].mean(axis=0)  # doctest: +SKIP
+    """
     read = file_format(path).read
     with reading(path, KIND):
-        keys, features, outline = read(path)
+        keys, features, outline = read(path, True)
         if features.shape != (len(keys["path"]), len(outline.feature_names)):
             raise ValueError("its rows and columns do not agree")
-        paths, labels, regions = (np.array(keys[key]) if key in keys else None for key in _KEYS)
+        paths, labels, regions = (np.array(keys[key]) if key in keys else None for key in KEYS[:3])
         assert paths is not None
-        return FeatureTable(features, outline.feature_names, outline.descriptors, paths, labels, regions)
+        properties = {key: np.array(keys[key]) for key in _PROPERTIES if key in keys}
+        return FeatureTable(
+            features, outline.feature_names, outline.descriptors, paths, labels, regions, properties
+        )
+
+
+def read_keys(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Outline]:
+    """All of a table but its features."""
+    read = file_format(path).read
+    with reading(path, KIND):
+        keys, _, outline = read(path, False)
+        return keys, outline
 
 
 def is_table(path: str | os.PathLike[str]) -> bool:
@@ -84,7 +140,7 @@ def write_features(path: str | os.PathLike[str], outline: Outline, blocks: Itera
 
 
 def _write_csv(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
-    settings = f"{quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{VERSION}"
+    settings = f"{quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{outline.version}"
     for index, (keys, features) in enumerate(blocks):
         if index == 0:
             headings = [*keys, "descriptor", "format", *outline.feature_names]
@@ -100,34 +156,36 @@ def _write_csv(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> N
         stream.write("".join(lines).encode())
 
 
-def _read_csv(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
+def _read_csv(path: str | os.PathLike[str], whole: bool) -> _Content:
     with open(path, encoding="utf-8-sig", newline="") as stream:
         rows = (row for row in csv.reader(stream) if any(row))
         headings = next(rows, [])
         if "format" not in headings:
             raise ValueError("its first row lacks the comma-separated headings path, descriptor and format")
         start = headings.index("format") + 1
-        texts, vectors = [], []
+        cells, vectors = [], []
         for row in rows:
             if row != headings:
-                texts.append(row[:start])
-                vectors.append(np.array(row[start:], np.float64))
+                cells.append(row[:start])
+                if whole:
+                    vectors.append(np.array(row[start:], np.float64))
     keys: dict[str, Any] = {
         heading: [unescaped(cell) for cell in column]
-        for heading, column in zip(headings[:start], zip(*texts, strict=True), strict=True)
+        for heading, column in zip(headings[:start], zip(*cells, strict=True), strict=True)
     }
-    for written in set(keys["format"]):
+    for written in set(keys.pop("format")):
         require_version(int(written.removeprefix(_CSV_FORMAT)), VERSION)
-    if len(set(keys["descriptor"])) > 1:
+    specs, *others = set(keys.pop("descriptor"))
+    if others:
         raise ValueError("its rows come from different descriptors")
-    if "region" in keys:
-        keys["region"] = np.array(keys["region"], np.int64)
-    return keys, np.array(vectors), Outline(len(vectors), headings[start:], keys["descriptor"][0].split())
+    for key in keys.keys() & Region._fields:
+        keys[key] = np.array(keys[key], np.int64 if key in ("region", "area") else np.float64)
+    return keys, np.array(vectors), Outline(len(cells), headings[start:], specs.split())
 
 
 def _is_csv(path: str | os.PathLike[str]) -> bool:
     with open(path, "rb") as stream:
-        return re.match(rb"path,(label,)?(region,)?descriptor,format,", stream.read(100)) is not None
+        return re.match(rb"[^\n]*\bdescriptor,format,", stream.read(1000)) is not None
 
 
 def _write_npz(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
@@ -160,10 +218,10 @@ def _npy_member(
     return member
 
 
-def _read_npz(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
-    header, arrays = read_archive(path, KIND, VERSION)
-    features = arrays["features"]
-    return arrays, features, Outline(len(features), arrays["feature_names"].tolist(), header["descriptors"])
+def _read_npz(path: str | os.PathLike[str], whole: bool) -> _Content:
+    header, arrays = read_archive(path, KIND, VERSION, skip="" if whole else "features")
+    features, names = arrays.pop("features") if whole else np.empty(0), arrays.pop("feature_names").tolist()
+    return arrays, features, Outline(len(arrays["path"]), names, header["descriptors"])
 
 
 def _write_parquet(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
@@ -185,16 +243,17 @@ def _write_parquet(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) 
             writer.write_table(table)
 
 
-def _read_parquet(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Doubles, Outline]:
+def _read_parquet(path: str | os.PathLike[str], whole: bool) -> _Content:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         header = parse_header((file.schema_arrow.metadata or {})[b"texcore"].decode(), KIND, VERSION)
-        table = file.read()
-    names = [name for name in table.column_names if name not in _KEYS]
-    keys = {key: table[key].to_pylist() for key in _KEYS if key in table.column_names}
-    features = np.column_stack([table[name].to_numpy() for name in names])
-    return keys, features, Outline(len(features), names, header["descriptors"])
+        columns = file.schema_arrow.names
+        table = file.read(None if whole else [key for key in KEYS if key in columns])
+    names = [name for name in columns if name not in KEYS]
+    keys = {key: table[key].to_pylist() for key in KEYS if key in columns}
+    features = np.column_stack([table[name].to_numpy() for name in names]) if whole else np.empty(0)
+    return keys, features, Outline(len(table), names, header["descriptors"])
 
 
 def _is_parquet(path: str | os.PathLike[str]) -> bool:
@@ -209,14 +268,14 @@ def _is_parquet(path: str | os.PathLike[str]) -> bool:
 
 class Format(NamedTuple):
     write: Callable[[BinaryIO, Outline, Iterable[Block]], None]
-    read: Callable[[str | os.PathLike[str]], tuple[dict[str, Any], Doubles, Outline]]
+    read: Callable[[str | os.PathLike[str], bool], _Content]
     recognise: Callable[[str | os.PathLike[str]], bool]
     values_per_block: int
 
 
 _FORMATS = {
     ".csv": Format(_write_csv, _read_csv, _is_csv, 2**17),
-    ".npz": Format(_write_npz, _read_npz, partial(is_archive, kind=KIND), 2**16),
+    ".npz": Format(_write_npz, _read_npz, lambda path: is_archive(path, KIND), 2**16),
     ".parquet": Format(_write_parquet, _read_parquet, _is_parquet, 2**20),
 }
 

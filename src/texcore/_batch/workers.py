@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
@@ -15,6 +16,7 @@ from texcore._storage.archive import release
 # From this many files times cores, processes repay their start.
 WORTH_PROCESSES = 10_000
 _SECONDS_TO_CONNECT = 10
+_MOST_PROCESSES_ON_WINDOWS = 61
 
 
 def workers(scheduler: str | None, n_files: int) -> AbstractContextManager[Executor | None]:
@@ -26,7 +28,10 @@ def workers(scheduler: str | None, n_files: int) -> AbstractContextManager[Execu
 
 @contextmanager
 def _processes() -> Iterator[Executor]:
-    pool = ProcessPoolExecutor(get_num_threads(), multiprocessing.get_context("spawn"), _follow_parent)
+    count = (
+        min(get_num_threads(), _MOST_PROCESSES_ON_WINDOWS) if sys.platform == "win32" else get_num_threads()
+    )
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
     try:
         yield pool
     except BrokenExecutor:
@@ -64,5 +69,5 @@ def _cluster(address: str) -> Iterator[Executor]:
         except (KilledWorker, CancelledError, ImportError) as error:
             reason = str(error) or "the scheduler went away"
             raise OSError(
-                f"the cluster at {address} failed ({reason}); mend that and run again to resume"
+                f"the cluster at {address} failed ({reason}); fix that and run again to resume"
             ) from None

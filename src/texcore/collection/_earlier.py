@@ -1,0 +1,71 @@
+"""The feature table that a run is about to replace, and what would be lost with it."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from texcore._batch import Job, Row
+from texcore._storage.files import file_key, would_lose
+from texcore.collection._tables import KEYS, Outline, read_keys
+from texcore.descriptor import Descriptor
+from texcore.descriptor._catalogue import CATALOGUE
+
+
+class EarlierTable:
+    """Each step raises an error, as soon as it can be known, if a row or an added column would be lost."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = path
+        try:
+            keys, self._outline = read_keys(path)
+        except ValueError:
+            raise would_lose(path, "is damaged, was edited, or comes from a newer texcore") from None
+        own = tuple(start for spec in self._outline.descriptors for start in _name_starts(spec))
+        names = self._outline.feature_names
+        self._refuse_columns([key for key in keys if key not in KEYS])
+        self._refuse_columns([name for name in names if not re.sub(r"^d\d+_", "", name).startswith(own)])
+        blank = [0] * len(keys["path"])
+        rows = zip(map(file_key, keys["path"]), map(int, keys.get("region", blank)), strict=True)
+        self._is_labelled = dict(zip(rows, map(bool, keys.get("label", blank)), strict=True))
+
+    def covering(self, jobs: Iterable[Job]) -> Iterator[Job]:
+        """The jobs, if they include every file of the table."""
+        missing = {path for path, _ in self._is_labelled}
+        for job in jobs:
+            missing.discard(file_key(job.name))
+            yield job
+        if missing:
+            what = (
+                f"has rows of {len(missing):,} file(s) that are not among the inputs, such as {min(missing)}"
+            )
+            raise would_lose(self._path, what)
+
+    def replaced_by(self, outline: Outline, rows: Iterable[tuple[Job, Row]]) -> Iterator[tuple[Job, Row]]:
+        """The new rows, if they include every row of the table, with its label."""
+        if outline.descriptors == self._outline.descriptors:
+            names = set(outline.feature_names)
+            self._refuse_columns([name for name in self._outline.feature_names if name not in names])
+        missing = self._is_labelled.copy()
+        for job, row in rows:
+            key = file_key(job.name), row.region.region if row.region else 0
+            if job.label or not missing.get(key):
+                missing.pop(key, None)
+            yield job, row
+        if missing:
+            what = f"has {len(missing):,} row(s) or label(s) that this run lacks, as for {min(missing)[0]}"
+            raise would_lose(self._path, what)
+
+    def _refuse_columns(self, names: list[str]) -> None:
+        if names:
+            raise would_lose(self._path, f"has a column {names[0]!r} that this run would not write")
+
+
+def _name_starts(spec: str) -> list[str]:
+    """How the names of a descriptor's features begin. Nothing is imported on the word of a file."""
+    name = spec.partition(":")[0]
+    if name not in CATALOGUE:
+        return [""]
+    try:
+        return [f"{name}_", *Descriptor(spec).feature_names]
+    except (ValueError, TypeError):  # its dictionary is in a model
+        return [f"{name}_"]
