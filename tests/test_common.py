@@ -47,7 +47,7 @@ def test_gives_a_named_finite_vector_and_leaves_the_image_alone(describe, shape)
     assert np.isfinite(rows).all()
     assert rows.any()
     assert_array_equal(rows[0], describe.function(image, **describe.learned))
-    assert len(set(describe.feature_names)) == len(describe.feature_names) == rows.shape[1]
+    assert len(set(names := describe.names_for(rows))) == len(names) == rows.shape[1]
 
 
 def test_length_does_not_depend_on_size(describe):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.images import PHOTOGRAPHS, disc, texture
 from texcore import Descriptor, distances, features
-from texcore.descriptor._catalogue import CATALOGUE
+from texcore.descriptor import CATALOGUE
 
 IMAGES = [texture((48, 56), name) for name in PHOTOGRAPHS]
 
@@ -45,7 +45,6 @@ def test_repr_rebuilds_the_descriptor():
         ("lbp:mapping=uniform", {}, ValueError, "mapping='uniform'"),
         ("lbp", {"points": "many"}, TypeError, "points='many'"),
         ("lbp:distance=manhattan", {}, ValueError, "distance='manhattan'"),
-        ("lbp", {"distance": len}, ValueError, "distance="),
         ("lbp:scale_search=yes", {}, TypeError, "scale_search='yes'"),
         ("lbp:scale_search=100", {}, ValueError, "scale_search=100"),
         (moments, {"order": 3}, TypeError, "moments cannot take .*order"),
@@ -69,10 +68,10 @@ def test_pickle_keeps_what_was_fitted():
     twin = pickle.loads(pickle.dumps(descriptor))
     rows = twin.extract(IMAGES)
     assert_array_equal(twin.distances(rows, rows[:1]), descriptor.distances(rows, rows[:1]))
-    assert twin.distances(rows, rows[:1])[1] > 0  # one reference alone would give no spreads
+    assert twin.distances(rows, rows[:1])[1] > 0  # one reference alone would give no deviations
 
 
-def test_fitted_spreads_come_from_the_training_images():
+def test_fitted_deviations_come_from_the_training_images():
     descriptor = Descriptor(moments, distance="l2_std").fit(IMAGES)
     rows = descriptor.extract(IMAGES)
     expected = distances.pairwise(rows / rows.std(axis=0), rows[:2] / rows.std(axis=0))
@@ -90,14 +89,31 @@ def test_wrong_labels(labels, message):
         Descriptor("lbp").fit(IMAGES, labels)
 
 
-def test_names_follow_the_channels():
-    descriptor = Descriptor("lbp", mapping="riu2")
-    assert len(descriptor.feature_names) == 10
-    descriptor.extract([texture((32, 32, 3))])
-    assert len(descriptor.feature_names) == 30
-    own = Descriptor(partial(moments, power=3))
-    own.extract(IMAGES)
-    assert own.feature_names == ["moments_0", "moments_1"]
+def test_names_follow_fit_and_extract_changes_nothing():
+    descriptor, colour = Descriptor("lbp", mapping="riu2"), [texture((32, 32, 3))]
+    before = pickle.dumps(descriptor)
+    rows = descriptor.extract(colour)
+    assert pickle.dumps(descriptor) == before
+    assert (len(descriptor.feature_names), len(descriptor.names_for(rows))) == (10, 30)
+    descriptor.fit(colour).extract(IMAGES)
+    assert descriptor.feature_names == descriptor.names_for(rows[0]) == descriptor.names_for(30)
+    with pytest.raises(ValueError, match="does not give 31 features"):
+        descriptor.names_for(31)
+    assert Descriptor(partial(moments, power=3)).fit(IMAGES).feature_names == ["moments_0", "moments_1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "option"), [(name, option) for name, entry in CATALOGUE.items() for option in entry.defaults]
+)
+def test_every_option_is_checked_without_running_the_function(name, option):
+    with pytest.raises((TypeError, ValueError), match=option):
+        Descriptor(name, **{option: 1j})
+
+
+def test_a_class_for_each_image_does_not_give_textons_to_each():
+    images = np.random.default_rng(0).random((300, 20, 20))
+    descriptor = Descriptor("dense_sift", step=1).fit_features(images, range(300))
+    assert len(descriptor.learned["dictionary"]) == 2500
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_links_lead_somewhere(page):
 
 def catalogue_row(name, page):
     descriptor, entry = texcore.Descriptor(name), CATALOGUE[name]
-    grey, rgb = (len(descriptor.channel_names(channels)) for channels in (1, 3))
+    grey, rgb = (len(entry.names(entry.defaults, channels)) for channels in (1, 3))
     length = "learned" if entry.learn else grey if grey == rgb else f"{grey}, {rgb}"
     mask = "yes" if entry.takes_mask else "no"
     return f"| [`{name}`]({page}) | {entry.summary} | {length} | `{descriptor.distance.name}` | {mask} |"

@@ -30,7 +30,7 @@ def seeded_features(
     if not 1 <= len(seeds) <= MAX_SEEDS:
         raise ValueError(f"seeds has {len(seeds)} values; give 1 to {MAX_SEEDS}")
     settings = descriptor.settings
-    varies = descriptor.entry is not None and "seed" in settings and settings.get("dictionary") is None
+    varies = descriptor.builtin and "seed" in settings and settings.get("dictionary") is None
     fresh = descriptor.with_options(seed=tuple(seeds)) if varies else descriptor.with_options()
     rows = fresh.fit_features(train_images, train_labels).extract(images, progress=progress)
     if not varies:

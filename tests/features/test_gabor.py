@@ -88,7 +88,7 @@ def test_a_constant_image_gives_zeros(describe):
 def test_opponents_of_equal_opposite_and_flat_planes():
     plane = texture((60, 60)).astype(float)
     image = np.dstack([plane, 3 * plane, -plane, 0 * plane])
-    names = texcore.Descriptor("opponent_gabor").entry.names({"scales": 4, "orientations": 6}, 4)
+    names = texcore.Descriptor("opponent_gabor").names_for(4 * 24 + 6 * 60)
     found = dict(zip(names, opponent_gabor(image), strict=True))
     assert found["opponent_gabor_c0_s2_vs_c1_s2_o1"] == pytest.approx(0, abs=1e-3)
     assert found["opponent_gabor_c0_s2_vs_c2_s2_o1"] == pytest.approx(2)

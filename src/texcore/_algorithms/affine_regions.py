@@ -97,6 +97,10 @@ def harris_affine(
     return Ellipses(ellipses[:, :2].copy(), _frames(ellipses, ellipses[:, 4], -ellipses[:, 5]))
 
 
+def checked_threshold(threshold: float) -> float:
+    return options.number("threshold", threshold, 1e-12, 1)
+
+
 def described_regions(picture: Picture, threshold: float, upright: bool) -> Iterator[AffineRegions]:
     """`affine_regions` in at least one block, for a picture that has passed the gate."""
     upright = options.flag("upright", upright)
@@ -107,7 +111,7 @@ def described_regions(picture: Picture, threshold: float, upright: bool) -> Iter
 
 def _detect(picture: Picture, threshold: float) -> tuple[ScaleSpace, Doubles]:
     """The scale space, and the adapted regions as rows of (row, column, major, minor, cosine, sine)."""
-    threshold = options.number("threshold", threshold, 1e-12, 1)
+    threshold = checked_threshold(threshold)
     picture.require_side(_SMALLEST_SIDE, "affine regions")
     space = _scale_space(picture.standardised())
     levels = range(_FIRST_LEVEL, len(space.layout))

@@ -34,6 +34,10 @@ MAX_OFFSETS = 64
 MAX_REACH = 1000
 
 
+def checked_levels(levels: int) -> int:
+    return options.integer("levels", levels, 2, MAX_LEVELS)
+
+
 def checked_offsets(offsets: Offsets) -> list[tuple[int, int]]:
     """The (row, column) pairs. A spec has no brackets, so one flat run of numbers is read in twos."""
     items = options.several("offsets", offsets, 2 * MAX_OFFSETS)

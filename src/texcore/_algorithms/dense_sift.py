@@ -63,12 +63,15 @@ def dense_sift_blocks(
     return (grid.located(rows, columns) for rows, columns in grid.blocks())
 
 
+def checked_grid(step: int, cell: int) -> tuple[int, int]:
+    return options.integer("step", step, 1, 1024), options.integer("cell", cell, 1, 64)
+
+
 class SiftGrid:
     """The windows of one picture, any rectangle of which can be described."""
 
     def __init__(self, picture: Picture, step: int, cell: int) -> None:
-        self.step = options.integer("step", step, 1, 1024)
-        self.cell = options.integer("cell", cell, 1, 64)
+        self.step, self.cell = checked_grid(step, cell)
         side = 5 * self.cell + 1
         fits = (min(picture.shape) - 1) // 5
         picture.require_side(side, f"dense SIFT at cell={cell}", f"use cell={fits} or less" if fits else "")

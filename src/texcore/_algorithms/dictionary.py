@@ -19,6 +19,7 @@ Seeds: TypeAlias = int | Sequence[int]
 MAX_TEXTONS = 1000
 MAX_SEEDS = 100
 
+_MOST_DEFAULT_TEXTONS = 2500
 _SAMPLES_PER_TEXTON = 1000
 _MOST_SAMPLES = 50_000
 _MOST_VALUE = 1e6
@@ -46,6 +47,15 @@ def checked_dictionaries(
     if not -_MOST_VALUE <= given.min() <= given.max() <= _MOST_VALUE:
         raise ValueError(f"dictionary has values that are not finite or exceed {_MOST_VALUE:g}; fit it again")
     return np.require(given.reshape(-1, *given.shape[-2:]), np.float32, ["C", "A"])
+
+
+def check_options(
+    name: str, length: int, dictionary: ArrayLike | None, textons: int | None, seed: Seeds
+) -> None:
+    """As `checked_dictionaries`, but the dictionary may be yet to be fitted."""
+    _checked_training(textons, seed)
+    if dictionary is not None:
+        checked_dictionaries(name, dictionary, length, textons, seed)
 
 
 def texton_histograms(blocks: Iterable[Floats], dictionaries: Floats) -> Doubles:
@@ -85,6 +95,10 @@ def learn_dictionary(
         return {"dictionary": np.asarray(dictionary)}
     classes, members = np.unique(labels, return_inverse=True)
     count = textons or max(10, -(-100 // len(classes)))
+    if textons is None and count * len(classes) > _MOST_DEFAULT_TEXTONS:
+        # Rows would grow with the number of classes, and a table of them with its square: let classes share.
+        classes = classes[: _MOST_DEFAULT_TEXTONS // count]
+        members %= len(classes)
 
     def class_centres(index: int) -> Floats | None:
         blocks = _pooled(partial(describe, **own), images, np.flatnonzero(members == index).tolist())

@@ -53,8 +53,9 @@ def dtcwt(image: ArrayLike, *, levels: int = 4) -> DualTree:
     >>> [band.shape for band in bands], lowpass.shape
     ([(6, 32, 25), (6, 16, 13), (6, 8, 7)], (16, 14))
     """
+    levels = checked_levels(levels)
     picture = admit_whole(image, "dtcwt")
-    levels = checked_levels(picture, levels)
+    require_size(picture, levels)
     plane, bands = picture.standardised(0, (0, 1)), []
     for level in range(levels):
         bands.append(np.empty((ORIENTATIONS, *_band_shape(plane, level)), np.complex64))
@@ -62,11 +63,13 @@ def dtcwt(image: ArrayLike, *, levels: int = 4) -> DualTree:
     return DualTree(bands, plane)
 
 
-def checked_levels(picture: Picture, levels: object) -> int:
-    levels = options.integer("levels", levels, 1, MAX_LEVELS)
+def checked_levels(levels: object) -> int:
+    return options.integer("levels", levels, 1, MAX_LEVELS)
+
+
+def require_size(picture: Picture, levels: int) -> None:
     fitting = min(picture.shape).bit_length() - 1
     picture.require_side(2**levels, f"dtcwt with levels={levels}", f"use levels={fitting}" if fitting else "")
-    return levels
 
 
 def magnitude_means(plane: Floats, levels: int) -> Doubles:

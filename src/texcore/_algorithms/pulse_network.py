@@ -37,6 +37,10 @@ _TILE_WIDTH = 1024
 _UPDATES_PER_TILE = 2**28
 
 
+def checked_iterations(iterations: int) -> int:
+    return options.integer("iterations", iterations, 1, MAX_ITERATIONS)
+
+
 def network(model: str, **constants: object) -> dict[str, float]:
     """A model's checked constants, in the form that the kernel takes."""
     defaults = CONSTANTS[options.choice("model", model, CONSTANTS)]

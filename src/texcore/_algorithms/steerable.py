@@ -49,19 +49,22 @@ def steerable_pyramid(
     >>> [bands.shape for bands in pyramid.bands], pyramid.lowpass.shape
     ([(4, 64, 50), (4, 32, 25), (4, 16, 13)], (8, 7))
     """
+    scales, orientations = checked_options(scales, orientations)
     picture = admit_whole(image, "steerable_pyramid")
-    scales, orientations = checked_options(picture, scales, orientations, "steerable_pyramid")
+    require_size(picture, scales, "steerable_pyramid")
     build = _mirrored if options.choice("borders", borders, ("mirror", "periodic")) == "mirror" else _periodic
     return build(picture.standardised(0, (0, 1)), scales, orientations)
 
 
-def checked_options(picture: Picture, scales: object, orientations: object, what: str) -> tuple[int, int]:
-    scales = options.integer("scales", scales, 1, MAX_SCALES)
-    orientations = options.integer("orientations", orientations, 1, MAX_ORIENTATIONS)
+def checked_options(scales: object, orientations: object) -> tuple[int, int]:
+    count = options.integer("scales", scales, 1, MAX_SCALES)
+    return count, options.integer("orientations", orientations, 1, MAX_ORIENTATIONS)
+
+
+def require_size(picture: Picture, scales: int, what: str) -> None:
     fitting = min(picture.shape).bit_length() - 2
     mend = f"use scales={fitting}" if fitting > 0 else ""
     picture.require_side(2 ** (scales + 1), f"{what} with scales={scales}", mend)
-    return scales, orientations
 
 
 def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:

@@ -1,7 +1,8 @@
-"""Checks of options. Each returns the plain value, or names the argument, its value and the mend."""
+"""Checks of options. Each returns the plain value, or names the argument, its value and the fix."""
 
+import inspect
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from reprlib import repr as brief
 from typing import Any
 
@@ -59,3 +60,17 @@ def value_range(value: Any) -> ValueRange:
     if isinstance(value, str) or not (low < high and math.isfinite(high - low)):
         raise ValueError(f"value_range={brief(value)} must be finite, with the low end first")
     return low, high
+
+
+def defaults(function: Callable[..., object]) -> dict[str, Any]:
+    """The options of a function of an image, with their defaults. Its mask is not an option."""
+    parameters = inspect.signature(function).parameters.values()
+    return {
+        one.name: one.default for one in parameters if one.default is not one.empty and one.name != "mask"
+    }
+
+
+def known(owner: str, given: Iterable[str], names: Collection[str]) -> None:
+    for key in given:
+        if key not in names:
+            raise ValueError(f"{owner} has no option {key!r}; it takes {', '.join(names)}")

@@ -1,119 +1,163 @@
-"""Every descriptor, named once. The CLI, adapters, common tests, benchmarks and docs all read this."""
+"""From a name to a descriptor: built in, registered, installed as an entry point, or a dotted path."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, TypeAlias
+import os
+import pkgutil
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import invalidate_caches
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from reprlib import repr as brief
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from texcore._algorithms.dictionary import learn_dictionary, texton_names
-from texcore._algorithms.ladder_distance import SHIFT_SEARCH
-from texcore._core import options
-from texcore._core.arrays import Array, Doubles
+from texcore import features
+from texcore._algorithms.entry import DECLARED, Entry
 from texcore.distances import Distance
-from texcore.features import _textons
-from texcore.features._blobs import blobs, blobs_names
-from texcore.features._car import car, car_names
-from texcore.features._colour import color_histogram, color_histogram_names
-from texcore.features._fractal_dimension import fractal_dimension, fractal_dimension_names
-from texcore.features._gabor import gabor, gabor_names, opponent_gabor, opponent_gabor_names
-from texcore.features._glcm import glcm, glcm_names
-from texcore.features._lbp import lbp, lbp_names
-from texcore.features._log_polar import log_polar, log_polar_names
-from texcore.features._multifractal import multifractal, multifractal_names
-from texcore.features._orientation_fractal import orientation_fractal, orientation_fractal_names
-from texcore.features._pulse import icm, pcnn, scm, signature_names
-from texcore.features._scale_ladder import scale_ladder, scale_ladder_names
-from texcore.features._slide_gabor import slide_gabor, slide_gabor_names, sliding_distance
-from texcore.features._wavelets import dominant_scale, dominant_scale_names, dtcwt, dtcwt_names
 
-Options: TypeAlias = Mapping[str, Any]
+GROUP = "texcore.descriptors"
+
+AnyDistance: TypeAlias = str | Distance | Callable[..., Any]
+_Target = TypeVar("_Target", bound=Callable[..., Any])
+
+# TRANSITION: until their modules declare them.
+if "scale_ladder" not in DECLARED:
+    from texcore._algorithms.ladder_distance import SHIFT_SEARCH
+    from texcore._core import options
+    from texcore.features import _scale_ladder as _l
+
+    def _check(rungs: int, network: str) -> None:
+        options.integer("rungs", rungs, 1, 48)
+        options.choice("network", network, ["v1"])
+
+    _s = "Learned codes at a ladder of scales, matched across zoom"
+    DECLARED["scale_ladder"] = Entry(_l.scale_ladder, _s, _l.scale_ladder_names, SHIFT_SEARCH, [_check])
+if "fractal_dimension" not in DECLARED:
+    from texcore.features import _fractal_dimension as _f
+
+    _s = "Box-counting dimension and lacunarity"
+    DECLARED["fractal_dimension"] = Entry(
+        _f.fractal_dimension, _s, _f.fractal_dimension_names, "l1_std", [_f._levels.__wrapped__]
+    )
+
+#: The built-in descriptors. The CLI, the common tests, the benchmarks and the manual all read this.
+CATALOGUE: dict[str, Entry] = {name: DECLARED[name] for name in features.__all__}
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A descriptor: its function, feature names, distance and fit step.
+class Plugin(NamedTuple):
+    """A user's function, object or class, with what `register` was told about it."""
 
-    Every callable here receives all the function's options, with defaults filled in.
-    `names(options, channels)` labels the features. `distance` is a name, or builds one from the options.
-    `learn(images, labels, options)` returns the options that training supplies, such as a dictionary;
-    `images` reads each file when it is indexed.
+    name: str
+    target: Callable[..., Any]
+    distance: AnyDistance | None = None
+    feature_names: Sequence[str] | None = None
+
+
+REGISTERED: dict[str, Plugin] = {}
+
+
+def register(
+    descriptor: _Target,
+    name: str | None = None,
+    *,
+    distance: AnyDistance | None = None,
+    feature_names: Sequence[str] | None = None,
+) -> _Target:
+    """Give your own descriptor a name, so that specs and saved models can refer to it in this process.
+
+    An installed package does the same, for the ``texcore`` command too, with an entry point in the group
+    ``texcore.descriptors``.
+
+    Parameters
+    ----------
+    descriptor : callable
+        A function, an object or a class, as `Descriptor` describes them.
+    name : str, optional
+        An identifier that is not a built-in descriptor's; by default the function's or the class's name.
+        Registering a name again replaces it.
+    distance : str or callable, optional
+        Takes the place of the descriptor's `distance` attribute.
+    feature_names : sequence of str, optional
+        Takes the place of its `feature_names` attribute.
+
+    Returns
+    -------
+    callable
+        `descriptor` itself, so that this serves as a decorator.
+
+    Examples
+    --------
+    >>> def quantiles(image, count=3):
+    ...     return np.quantile(image, np.linspace(0, 1, count))
+    >>> _ = texcore.descriptor.register(quantiles, distance="l1")
+    >>> texcore.Descriptor("quantiles:count=2")([[3, 4], [5, 9]])
+    array([3., 9.])
     """
-
-    function: Callable[..., Doubles]
-    summary: str
-    names: Callable[[Options, int], list[str]]
-    distance: str | Callable[[Options], Distance]
-    learn: Callable[[Sequence[Array], Array, Options], dict[str, Array]] | None = None
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @property
-    def takes_mask(self) -> bool:
-        return "mask" in inspect.signature(self.function).parameters
-
-    @cached_property
-    def defaults(self) -> Options:
-        _image, *parameters = inspect.signature(self.function).parameters.values()
-        return {parameter.name: parameter.default for parameter in parameters if parameter.name != "mask"}
+    if not callable(descriptor):
+        raise TypeError(f"descriptor={brief(descriptor)} must be a function, or an object with __call__")
+    name = _name_of(descriptor) if name is None else name
+    if not isinstance(name, str) or not name.isidentifier():
+        raise ValueError(f"name={brief(name)} must be an identifier, such as 'my_descriptor'")
+    if name in CATALOGUE:
+        raise ValueError(f"name={name!r} is a built-in descriptor's; choose another")
+    REGISTERED[name] = Plugin(name, descriptor, distance, feature_names)
+    return descriptor
 
 
-_ENTRIES = (
-    Entry(
-        scale_ladder,
-        "Learned codes at a ladder of scales, matched across zoom",
-        scale_ladder_names,
-        lambda _: SHIFT_SEARCH,
-    ),
-    Entry(lbp, "Histograms of local binary patterns", lbp_names, "chi2"),
-    Entry(blobs, "Shape and number of blobs under flexible thresholds", blobs_names, "l1"),
-    Entry(car, "Causal autoregressive (2D CAR) illumination invariants", car_names, "fc3"),
-    Entry(glcm, "Haralick's 13 co-occurrence features", glcm_names, "l1_std"),
-    Entry(color_histogram, "Cumulative histogram of each colour plane", color_histogram_names, "l1"),
-    Entry(gabor, "Mean and deviation of Gabor magnitudes", gabor_names, "l1_std"),
-    Entry(opponent_gabor, "Gabor energies within and between colour planes", opponent_gabor_names, "l2_std"),
-    Entry(slide_gabor, "Gabor profile over scale, matched by sliding", slide_gabor_names, sliding_distance),
-    Entry(
-        dominant_scale, "Steerable pyramid statistics, strongest scale first", dominant_scale_names, "l1_std"
-    ),
-    Entry(log_polar, "Wavelet packet energies of the log-polar image", log_polar_names, "l2"),
-    Entry(dtcwt, "Dual-tree complex wavelet statistics", dtcwt_names, "l1_std"),
-    Entry(fractal_dimension, "Box-counting dimension and lacunarity", fractal_dimension_names, "l1_std"),
-    Entry(
-        multifractal, "Multifractal spectra of intensity, gradient and Laplacian", multifractal_names, "l1"
-    ),
-    Entry(orientation_fractal, "Box dimensions of orientation templates", orientation_fractal_names, "l2"),
-    Entry(
-        pcnn, "Entropy signature of a pulse-coupled neural network", partial(signature_names, "pcnn"), "l2"
-    ),
-    Entry(icm, "Entropy signature of the intersecting cortical model", partial(signature_names, "icm"), "l2"),
-    Entry(scm, "Entropy signature of the spiking cortical model", partial(signature_names, "scm"), "l2"),
-    Entry(
-        _textons.mr8_fractal,
-        "Textons of the local densities of MR8 responses",
-        partial(texton_names, "mr8_fractal"),
-        "chi2",
-        partial(learn_dictionary, _textons.mr8_densities),
-    ),
-    Entry(
-        _textons.dense_sift,
-        "Textons of SIFT descriptors on a grid",
-        partial(texton_names, "dense_sift"),
-        "chi2",
-        partial(learn_dictionary, _textons.grid_descriptors),
-    ),
-    Entry(
-        _textons.affine_regions,
-        "Textons of SIFT descriptors on Harris-affine regions",
-        partial(texton_names, "affine_regions"),
-        "chi2",
-        partial(learn_dictionary, _textons.region_descriptors),
-    ),
-)
-CATALOGUE: dict[str, Entry] = {entry.name: entry for entry in _ENTRIES}
+def plugins() -> dict[str, str]:
+    """The names that are registered or installed, with where each comes from. Nothing is imported."""
+    from importlib.metadata import entry_points
+
+    installed = {point.name: point.value for point in entry_points(group=GROUP)}
+    registered = {name: _name_of(plugin.target) for name, plugin in REGISTERED.items()}
+    return {
+        name: origin for name, origin in sorted((installed | registered).items()) if name not in CATALOGUE
+    }
 
 
-def lookup(name: str) -> Entry:
-    return CATALOGUE[options.choice("descriptor", name, CATALOGUE)]
+def resolve(method: str | Callable[..., Any]) -> str | Plugin:
+    """A built-in descriptor's name, or else the plugin. It may import, so never pass it a name from a file."""
+    if not isinstance(method, str):
+        for name, entry in CATALOGUE.items():
+            if entry.function is method:
+                return name
+        known = (plugin for plugin in REGISTERED.values() if plugin.target is method)
+        return next(known, Plugin(_name_of(method), method))
+    if method in CATALOGUE:
+        return method
+    if method in REGISTERED:
+        return REGISTERED[method]
+    installed = plugins()
+    if method not in installed and "." not in method:
+        raise ValueError(
+            f"descriptor={brief(method)} is not known; use {', '.join(map(repr, [*CATALOGUE, *installed]))}, "
+            "or your own as package.function"
+        )
+    found = resolve(_imported(installed.get(method, method)))
+    return found if isinstance(found, str) else found._replace(name=method)
+
+
+def _imported(path: str) -> Callable[..., Any]:
+    try:
+        _look_in_current_folder(path.replace(":", ".").partition(".")[0])
+        target: Callable[..., Any] = pkgutil.resolve_name(path)
+    except Exception as error:  # a module's own code may raise anything
+        raise ValueError(
+            f"cannot import the descriptor {path} ({type(error).__name__}: {error}); name it as "
+            "module.function, with the module installed or in the current folder"
+        ) from error
+    if not callable(target):
+        raise TypeError(f"the descriptor {path} is a {type(target).__name__}; name a function or a class")
+    return target
+
+
+def _look_in_current_folder(module: str) -> None:
+    """An installed command lacks that folder on its path. It goes last, and only when the module is there."""
+    invalidate_caches()
+    if module not in sys.modules and not find_spec(module) and PathFinder.find_spec(module, [os.getcwd()]):
+        sys.path.append(os.getcwd())
+
+
+def _name_of(target: Callable[..., Any]) -> str:
+    inner = target.func if isinstance(target, partial) else target
+    return getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", "function")

@@ -1,11 +1,7 @@
 """A feature function with its options, its distance and what it has learned."""
 
-import inspect
-import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from contextlib import suppress
-from functools import partial
 from reprlib import repr as brief
 from typing import Any, Self
 
@@ -15,8 +11,8 @@ from numpy.typing import ArrayLike
 from texcore import distances
 from texcore._batch import Images, Overlays, Source, extract_rows
 from texcore._core.arrays import Array, Doubles
-from texcore._core.gate import MAX_CHANNELS, admit
-from texcore.descriptor._catalogue import CATALOGUE, Entry, lookup
+from texcore.descriptor._catalogue import CATALOGUE, AnyDistance, Plugin, resolve
+from texcore.descriptor._extractors import BuiltIn, Own, extractor
 from texcore.descriptor._scale_search import ScaleSearch, largest_zoom
 from texcore.descriptor._spec import format_spec, parse_spec
 from texcore.distances import Distance, State
@@ -25,14 +21,52 @@ Method = str | Callable[..., ArrayLike]
 
 
 class Descriptor:
-    """A catalogue name, a spec such as `"lbp:points=16,radius=2"` or your own function, with its options.
+    """A way to describe images and compare them: a feature function, its options and its distance.
 
-    Your own function takes an image, and `mask=` if it can honour one, and returns a 1-D vector. It is called
-    from several threads at once, and compared by L2. `distance` overrides the descriptor's own.
-    `scale_search=True` describes each image at twelve sizes, and compares two images at the zoom, from 1/2
-    to 2, where they agree best; a number in place of True sets that largest zoom.
+    Only `fit` and its two halves change a descriptor. Everything else is safe from several threads.
 
-    >>> lbp = Descriptor("lbp", mapping="riu2")
+    Parameters
+    ----------
+    method : str or callable
+        The name of a function of `texcore.features` or of a `register`-ed descriptor, or a dotted path to
+        import, each with any options, as in ``"lbp:points=16,radius=2"``. Or your own; see the notes.
+    distance : str or callable, optional
+        Takes the place of the descriptor's own; anything that `texcore.distances.pairwise` takes.
+    scale_search : bool or float, optional
+        Describe each image at twelve sizes, and compare two images at the zoom, from 1/2 to 2, where they
+        agree best. A number from 1.1 to 8 in place of True sets that largest zoom.
+    **options
+        Passed to the function, or to the constructor of a class. They are checked at once.
+
+    Attributes
+    ----------
+    options : dict
+        The options that were given.
+    scale_search : float or None
+        The largest zoom of the search.
+    distance : texcore.distances.Distance
+        What compares the rows.
+    distance_state : mapping or None
+        What `fit` learned for the distance, such as each feature's standard deviation.
+
+    Notes
+    -----
+    Your own descriptor is a function, an object with ``__call__``, or the class of one. It takes an image,
+    and ``mask=`` if it can honour one, and returns a 1-D vector of finite numbers. Several threads call it
+    at once. These attributes are optional:
+
+    ``fit(images, labels)``
+        Called on a deep copy, so your object stays as it is, and no fold of an experiment sees another's.
+        `images` is a sequence of arrays, which are masked arrays where there are masks. Without labels,
+        the argument is left out if it has a default, and is otherwise all zeros.
+    ``feature_names``
+        A name for each feature. By default they are numbered.
+    ``distance``
+        As the parameter. By default ``"l2"``.
+
+    Examples
+    --------
+    >>> lbp = texcore.Descriptor("lbp", mapping="riu2")
     >>> images = np.random.default_rng(0).random((3, 64, 64))
     >>> rows = lbp.extract(images)
     >>> rows.shape, lbp.distances(rows[:1], rows).shape
@@ -44,7 +78,7 @@ class Descriptor:
         method: Method,
         /,
         *,
-        distance: str | Distance | None = None,
+        distance: AnyDistance | None = None,
         scale_search: bool | float | None = None,
         **options: Any,
     ) -> None:
@@ -53,58 +87,104 @@ class Descriptor:
             options = from_spec | options
             distance = _first_given(distance, options.pop("distance", None))
             scale_search = _first_given(scale_search, options.pop("scale_search", None))
-        elif not callable(method):
-            raise TypeError(f"descriptor={brief(method)} must be a name, such as 'lbp', or a function")
         elif isinstance(method, Descriptor):
             raise TypeError(f"{method!r} is a Descriptor already; use it as it is")
-        self._method = next((name for name, entry in CATALOGUE.items() if entry.function is method), method)
+        elif not callable(method) and not isinstance(method, Plugin):
+            raise TypeError(
+                f"descriptor={brief(method)} must be a name, such as 'lbp', a function, or an object with "
+                "__call__"
+            )
+        self._method: str | Plugin = method if isinstance(method, Plugin) else resolve(method)
+        self._chosen_distance = distance
         self.options = options
-        self.chosen_distance = distance
         self.scale_search = largest_zoom(scale_search)
-        self.learned: dict[str, Array] = {}
-        self.distance_state: State | None = None
-        self._length: int | None = None
-        self._fitted_length: int | None = None
-        self._find_function()
-        self._check_options()
-        self._find_distance()
+        self._start(extractor(self._method, options))
 
     def __call__(self, image: ArrayLike, mask: ArrayLike | None = None) -> Doubles:
-        """The features of one image."""
+        """Describe one image.
+
+        Parameters
+        ----------
+        image : (H, W) or (H, W, C) array_like
+            The pixels.
+        mask : (H, W) array_like, optional
+            Non-zero where pixels count.
+
+        Returns
+        -------
+        (n_features,) ndarray of float64
+            The features.
+        """
         if self._search is None:
-            return self._describe(image, mask)
-        return self._search.features(self._describe, image, mask, whole=self.entry is None)
+            return self._extractor(image, mask)
+        return self._search.features(self._extractor, image, mask, whole=not self.builtin)
 
     def fit(
         self, images: Iterable[Source], labels: ArrayLike | None = None, *, masks: Overlays = None
     ) -> Self:
-        """Learn the dictionary and the feature spreads, where the descriptor has them."""
+        """Learn what the features and the distance need, in place of anything learned before.
+
+        Parameters
+        ----------
+        images : iterable of array_like or path
+            The training images, of any sizes.
+        labels : (n_images,) array_like, optional
+            Their classes, as strings or numbers.
+        masks : array_like, path or list, optional
+            As for `extract`.
+
+        Returns
+        -------
+        Descriptor
+            This descriptor.
+        """
         images = Images(images, masks)
         self.fit_features(images, labels)
-        return self.fit_distance(self.extract(images), labels) if self.distance.learn else self
+        if self.distance.learn:
+            return self.fit_distance(self.extract(images), labels)
+        return self.fit_distance(self.extract(images[:1]))  # one row tells the number of features
 
     def fit_features(self, images: Iterable[Source], labels: ArrayLike | None = None) -> Self:
-        """The first half of `fit`: learn what extraction needs, such as a texton dictionary."""
+        """The first half of `fit`: learn what extraction needs, such as a texton dictionary.
+
+        Parameters
+        ----------
+        images : iterable of array_like or path
+            The training images.
+        labels : (n_images,) array_like, optional
+            Their classes.
+
+        Returns
+        -------
+        Descriptor
+            This descriptor.
+        """
         images = Images(images)
         classes = as_labels(np.zeros(len(images), int) if labels is None else labels, len(images))
-        if self.entry and self.entry.learn:
-            self.learned = self.entry.learn(images, classes, self._all_options)
-            self.distance_state = self._length = None
+        if self.learns:
+            self._start(self._extractor.fitted(images, classes, labels is not None))
         return self
 
     def fit_distance(self, features: ArrayLike, labels: ArrayLike | None = None) -> Self:
-        """The second half of `fit`: learn what the distance needs from rows that are already extracted."""
+        """The second half of `fit`: learn what the distance needs, from rows that are extracted already.
+
+        Parameters
+        ----------
+        features : (n_images, n_features) array_like
+            The training rows.
+        labels : (n_images,) array_like, optional
+            Their classes.
+
+        Returns
+        -------
+        Descriptor
+            This descriptor.
+        """
         rows = distances.as_rows("features", features)
         classes = as_labels(np.zeros(len(rows), int) if labels is None else labels, len(rows))
         if self.distance.learn:
             self.distance_state = self.distance.learn(rows, None if labels is None else classes)
-        self._length = self._fitted_length = rows.shape[1]
-        return self
-
-    def restore(self, learned: dict[str, Array], distance_state: State | None, length: int) -> Self:
-        """Take back what an earlier `fit`, on rows of `length` features, left in the same attributes."""
-        self.learned, self.distance_state = learned, distance_state
-        self._length = self._fitted_length = length
+        self._length = rows.shape[1]
         return self
 
     def extract(
@@ -116,162 +196,191 @@ class Descriptor:
         executor: Executor | None = None,
         progress: Callable[[int], None] | None = None,
     ) -> Doubles:
-        """The `(n_images, n_features)` rows of arrays or files, extracted in parallel.
+        """Describe many images in parallel.
 
-        `masks` and `regions` are one array or file for all the images, or a list with one for each.
-        `regions` are label images: each label above 0 gives a row, image by image and in rising order.
-        `executor`, of the `concurrent.futures` kind, takes the place of this process's threads; it is sent
-        a file's path and not its pixels. `progress(n)` hears of n more images done.
+        Parameters
+        ----------
+        images : iterable of array_like or path
+            The images, of any sizes.
+        masks : array_like, path or list, optional
+            One mask for all the images, or a list with one for each.
+        regions : array_like, path or list, optional
+            Label images, given likewise. Each label above 0 gives a row, image by image and in rising order.
+        executor : concurrent.futures.Executor, optional
+            Takes the place of this process's threads. It is sent a file's path, and not its pixels.
+        progress : callable, optional
+            Called with the number of further images that are done.
+
+        Returns
+        -------
+        (n_rows, n_features) ndarray of float64
+            A row for each image or region. `names_for` names the columns.
         """
         rows = extract_rows(self, Images(images, masks), progress, regions=regions, executor=executor)
-        if not len(rows):
-            return np.empty((0, len(self.feature_names)))
-        self._length = rows.shape[1]
-        return rows
+        return rows if len(rows) else np.empty((0, len(self.feature_names)))
 
     def distances(self, queries: ArrayLike, references: ArrayLike) -> Doubles:
-        """The `(n_queries, n_references)` distances. Before `fit`, spreads come from the references."""
-        if self.distance_state and self._fitted_length and np.shape(references)[1:] != (self._fitted_length,):
+        """Compare rows. Before `fit`, what the distance needs is learned from the references.
+
+        Parameters
+        ----------
+        queries : (n_queries, n_features) array_like
+            Rows from `extract`.
+        references : (n_references, n_features) array_like
+            Rows from `extract`.
+
+        Returns
+        -------
+        (n_queries, n_references) ndarray of float64
+            The distances.
+        """
+        if self.distance_state and self._length and np.shape(references)[1:] != (self._length,):
             raise ValueError(
                 f"references have shape {np.shape(references)}, but the distance was fitted on rows of "
-                f"{self._fitted_length} features; fit on images with the same number of channels"
+                f"{self._length} features; fit on images with the same number of channels"
             )
         return self.distance(queries, references, self.distance_state)
 
+    def names_for(self, rows: ArrayLike) -> list[str]:
+        """Name the columns of any rows. Their length tells how many channels the images had.
+
+        Parameters
+        ----------
+        rows : array_like or int
+            Rows from `extract`, one row, or the number of features.
+
+        Returns
+        -------
+        list of str
+            A name for each feature.
+
+        Examples
+        --------
+        >>> lbp = texcore.Descriptor("lbp")
+        >>> lbp.feature_names[0], lbp.names_for(lbp(np.zeros((8, 8, 3))))[0]
+        ('lbp_p8_r1_0', 'lbp_c0_p8_r1_0')
+        """
+        return self._names(int(rows) if isinstance(rows, (int, np.integer)) else np.shape(rows)[-1])
+
+    def with_options(self, /, **changes: Any) -> "Descriptor":
+        """Make a descriptor like this one that is not fitted.
+
+        Parameters
+        ----------
+        **changes
+            Options, `distance` or `scale_search` to change.
+
+        Returns
+        -------
+        Descriptor
+            The new one.
+        """
+        return Descriptor(self._method, **(self._given | changes))  # type: ignore[arg-type]
+
     @property
     def feature_names(self) -> list[str]:
-        """A name for each column of the last `extract`; before any, for a grey image."""
-        return self.names_for(self._length)
+        """The features' names for images like those of `fit`; before it, for grey images."""
+        return self._names(self._length)
 
-    def names_for(self, length: int | None) -> list[str]:
-        """The names of `length` features. The length tells how many channels the images had."""
-        if self.entry is None:
-            per_rung = (length or 0) // (self._search.n_rungs if self._search else 1)
-            return self._on_each_rung([f"{self.name}_{index}" for index in range(per_rung)])
-        for channels in range(1, MAX_CHANNELS + 1):
-            if (names := self.channel_names(channels)) and length in (None, len(names)):
-                return names
-        raise ValueError(f"{self.spec} does not give {length} features for any number of channels")
-
-    def channel_names(self, channels: int) -> list[str]:
-        """A catalogue descriptor's names for images of this many channels; none if it refuses them."""
-        assert self.entry
-        try:
-            return self._on_each_rung(self.entry.names(self._all_options | self.learned, channels))
-        except ValueError:
-            return []
+    @property
+    def name(self) -> str:
+        """The name, without options."""
+        return self._extractor.name
 
     @property
     def spec(self) -> str:
         """The name and the options that were given, as the command line takes them."""
-        distance = getattr(self.chosen_distance, "name", self.chosen_distance)
+        chosen = self._chosen_distance
+        distance = None if chosen is None else _named(chosen).name
         zoom = self.scale_search and f"{self.scale_search:g}"
         return format_spec(self.name, self.options | {"distance": distance, "scale_search": zoom})
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Every option, given or default: `Descriptor(name, **settings)` outlasts a change of defaults."""
-        own = self.entry.distance if self.entry else "l2"
-        distance = _first_given(self.chosen_distance, own if isinstance(own, str) else None)
-        return self._all_options | {"distance": distance, "scale_search": self.scale_search}
+        """Every option, given or default: ``Descriptor(name, **settings)`` outlasts a change of defaults."""
+        own = self._extractor.distance
+        distance = _first_given(self._chosen_distance, own if isinstance(own, str) else None)
+        return self._extractor.settings | {"distance": distance, "scale_search": self.scale_search}
 
-    def with_options(self, /, **changes: Any) -> "Descriptor":
-        """A descriptor like this one, not fitted, with some options changed."""
-        return Descriptor(self._method, **(self._given | changes))
+    @property
+    def function(self) -> Callable[..., ArrayLike]:
+        """The feature function. For your own object, after `fit`, it is the fitted copy."""
+        return self._extractor.function
+
+    @property
+    def learned(self) -> dict[str, Array]:
+        """The options that `fit` supplied to a built-in function, such as ``"dictionary"``."""
+        return self._extractor.learned
+
+    @learned.setter
+    def learned(self, value: Any) -> None:  # TRANSITION
+        self._extractor = extractor(self._method, self.options)
+
+    @property
+    def learns(self) -> bool:
+        """Whether the features depend on `fit`. If not, rows can be shared between folds."""
+        return self._extractor.learns
+
+    @property
+    def takes_mask(self) -> bool:
+        """Whether it can leave out masked pixels."""
+        return self._extractor.takes_mask
+
+    @property
+    def builtin(self) -> bool:
+        """Whether it is one of texcore's own."""
+        return isinstance(self._method, str)
+
+    @property
+    def entry(self) -> Any:  # TRANSITION
+        return CATALOGUE[self.name] if self.builtin else None
+
+    def channel_names(self, channels: int) -> list[str]:  # TRANSITION
+        names = self.entry.names(self._extractor.settings | self.learned, channels)
+        return self.names_for(len(names) * self._n_rungs)
+
+    def restore(self, learned: dict[str, Array], state: State | None, length: int) -> Self:  # TRANSITION
+        self._start(
+            BuiltIn(self.name, self.options, learned) if self.builtin else self._extractor, state, length
+        )
+        return self
 
     def __repr__(self) -> str:
         shown = "".join(f", {key}={brief(value)}" for key, value in self._given.items() if value is not None)
-        return f"Descriptor({repr(self.name) if self.entry else self.name}{shown})"
+        return f"Descriptor({repr(self.name) if self.builtin or '.' in self.name else self.name}{shown})"
 
     def __getstate__(self) -> dict[str, Any]:
-        # The catalogue's distances may hold closures, so they are looked up again by name.
-        rebuilt = ("entry", "function", "distance", "_search")
-        return {key: value for key, value in vars(self).items() if key not in rebuilt}
+        # A distance may hold closures, so it is built again.
+        return {key: value for key, value in vars(self).items() if key not in ("distance", "_search")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._find_function()
-        self._find_distance()
+        self._start(self._extractor, self.distance_state, self._length)
+
+    def _start(self, describe: BuiltIn | Own, state: State | None = None, length: int | None = None) -> None:
+        """Take up an extractor, and the distance that goes with it."""
+        base = _named(_first_given(self._chosen_distance, describe.distance))
+        if self.scale_search and base.zoom:
+            raise ValueError(f"{describe.name} searches over scale already; leave out scale_search")
+        self._search = ScaleSearch(self.scale_search, base) if self.scale_search else None
+        self.distance: Distance = self._search.distance if self._search else base
+        self._extractor, self.distance_state, self._length = describe, state, length
 
     @property
     def _given(self) -> dict[str, Any]:
-        return self.options | {"distance": self.chosen_distance, "scale_search": self.scale_search}
+        return self.options | {"distance": self._chosen_distance, "scale_search": self.scale_search}
 
     @property
-    def _all_options(self) -> dict[str, Any]:
-        return {**(self.entry.defaults if self.entry else {}), **self.options}
+    def _n_rungs(self) -> int:
+        return self._search.n_rungs if self._search else 1
 
-    def _find_function(self) -> None:
-        self.entry: Entry | None = None
-        if isinstance(self._method, str):
-            self.entry = lookup(self._method)
-            self.function: Callable[..., ArrayLike] = self.entry.function
-        else:
-            self.function = self._method
-        inner = self.function.func if isinstance(self.function, partial) else self.function
-        self.name: str = getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", "function")
-        self.takes_mask = False
-        with suppress(ValueError):  # some compiled functions have no signature
-            self.takes_mask = "mask" in inspect.signature(self.function).parameters
-
-    def _find_distance(self) -> None:
-        chosen = _first_given(self.chosen_distance, self.entry.distance if self.entry else "l2")
-        if not isinstance(chosen, Distance):
-            own = self.chosen_distance is None and callable(chosen)
-            chosen = chosen(self._all_options) if own else distances.named(chosen)
-        if self.scale_search and chosen.zoom:
-            raise ValueError(f"{self.name} searches over scale already; leave out scale_search")
-        self._search = ScaleSearch(self.scale_search, chosen) if self.scale_search else None
-        self.distance: Distance = self._search.distance if self._search else chosen
-
-    def _check_options(self) -> None:
-        if not self.options:
-            return
-        if self.entry is None:
-            try:
-                with suppress(ValueError):
-                    inspect.signature(self.function).bind("image", **self.options)
-            except TypeError as error:
-                raise TypeError(f"{self.name} cannot take the options given: {error}") from None
-            return
-        for key in self.options:
-            if key not in self.entry.defaults:
-                known = ", ".join([*self.entry.defaults, "distance", "scale_search"])
-                raise ValueError(f"{self.name} has no option {key!r}; it takes {known}")
-        # The function's own checks name a wrong option first. Its complaints about the one pixel are dropped.
-        about_an_option = tuple(f"{key}=" for key in self.entry.defaults)
-        for attempt in (
-            partial(self.function, np.zeros((1, 1), np.uint8), **self.options),
-            partial(self.entry.names, self._all_options, 1),
-        ):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    attempt()
-            except (ValueError, TypeError) as error:
-                if str(error).startswith(about_an_option) and not _about_the_probe(str(error)):
-                    raise
-
-    def _on_each_rung(self, names: list[str]) -> list[str]:
+    def _names(self, length: int | None) -> list[str]:
+        names = self._extractor.names(None if length is None else length // self._n_rungs)
+        if names is None or (length or 0) % self._n_rungs:
+            raise ValueError(f"{self.spec} does not give {length} features for any number of channels")
         if self._search is None:
             return names
-        return [f"{name}_rung{rung}" for rung in range(self._search.n_rungs) for name in names]
-
-    def _describe(self, image: Any, mask: ArrayLike | None) -> Doubles:
-        options = self.options | self.learned
-        if self.entry is None:
-            if mask is not None or np.ma.is_masked(image):
-                inside = admit(image, mask, crop=False).mask
-                mask = None if inside is None else inside != 0
-            image = np.asarray(image)
-        if mask is not None:
-            if not self.takes_mask:
-                raise ValueError(
-                    f"{self.name} takes no mask=, so it cannot leave out masked or transparent pixels; "
-                    "crop the image, or use a descriptor that takes one"
-                )
-            options["mask"] = mask
-        result: Any = self.function(image, **options)
-        return result if self.entry else _as_vector(self.name, result)
+        return [f"{name}_rung{rung}" for rung in range(self._n_rungs) for name in names]
 
 
 def as_descriptor(method: Descriptor | Method) -> Descriptor:
@@ -279,7 +388,7 @@ def as_descriptor(method: Descriptor | Method) -> Descriptor:
 
 
 def as_labels(labels: ArrayLike, count: int) -> Array:
-    """Check that there is one label, a text or a number, for each of `count` training images."""
+    """Check that there is one label, a string or a number, for each of `count` training images."""
     if not count:
         raise ValueError("there are no images to fit on; give at least one")
     array = np.asarray(labels)
@@ -289,30 +398,13 @@ def as_labels(labels: ArrayLike, count: int) -> Array:
         array = np.array(array.tolist())
     missing = any(label is None or label != label for label in np.asarray(labels, object))
     if missing or array.dtype.kind not in "Uuifb" or array.shape != (count,):
-        raise ValueError(f"labels={brief(array.tolist())} must be texts or numbers, with none missing")
+        raise ValueError(f"labels={brief(array.tolist())} must be strings or numbers, with none missing")
     return array
+
+
+def _named(distance: Any) -> Distance:  # TRANSITION
+    return distance if isinstance(distance, Distance) else distances.named(distance)
 
 
 def _first_given(first: Any, second: Any) -> Any:
     return second if first is None else first
-
-
-def _about_the_probe(message: str) -> bool:
-    return "=None" in message or "image's values" in message or "too small" in message
-
-
-def _as_vector(name: str, result: Any) -> Doubles:
-    """Check and copy what a user's function returned."""
-    try:
-        vector = np.atleast_1d(result)
-    except ValueError:
-        raise ValueError(f"{name} returned parts of unequal length; join them with np.concatenate") from None
-    if vector.dtype.kind not in "uifb":
-        raise TypeError(f"{name} returned {brief(result)}; it must return a vector of real numbers")
-    if vector.ndim != 1 or not vector.size:
-        raise ValueError(
-            f"{name} returned shape {vector.shape}; it must return a 1-D vector, as ravel() gives"
-        )
-    if np.ma.is_masked(vector) or not np.isfinite(vector).all():
-        raise ValueError(f"{name} returned NaN or infinity; features must be finite")
-    return np.array(vector, np.float64)

@@ -1,12 +1,13 @@
 """Multiscale blob features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._algorithms.blur import MAX_SIGMA
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.threshold_planes import MAX_BIAS, planes_exceeded
 from texcore._core import options
 from texcore._core.arrays import Doubles
@@ -67,7 +68,7 @@ def blobs(
     return np.concatenate([np.log1p(shape), _COUNT_WEIGHT * np.log1p(number * _COUNTED_AREA / area)])
 
 
-def blobs_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _names(settings: Options, channels: int) -> list[str]:
     sigmas, biases = _checked(settings["sigmas"], settings["biases"])
     return [
         f"blobs_{measure}_sigma{sigma:g}_bias{bias:g}_{side}"
@@ -91,3 +92,6 @@ def _checked(sigmas: Any, biases: Any) -> tuple[list[float], list[float]]:
             }
         ),
     )
+
+
+declare(Entry(blobs, "Shape and number of blobs under flexible thresholds", _names, "l1", [_checked]))

@@ -1,8 +1,5 @@
 """Causal autoregressive (2D CAR) illumination invariants."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,6 +14,7 @@ from texcore._algorithms.car_model import (
 )
 from texcore._algorithms.car_plan import DIRECTIONS, NEIGHBOURS
 from texcore._algorithms.decorrelate import principal_planes
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.pyramid import halve
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
@@ -65,9 +63,8 @@ def car(
     >>> np.allclose(car(image * [2, 1, 0.5] + 7), car(image))
     True
     """
-    pyramid_levels = options.integer("pyramid_levels", pyramid_levels, 1, MAX_LEVELS)
+    pyramid_levels, variant = _checked(pyramid_levels, variant)
     decorrelate = options.flag("decorrelate", decorrelate)
-    variant = options.choice("variant", variant, ("invariant", "paper"))
     picture = admit(image, mask, grey=options.flag("grey", grey))
     _require_size(picture, pyramid_levels)
 
@@ -85,15 +82,20 @@ def car(
     return features.ravel()
 
 
-def car_names(chosen: Mapping[str, Any], channels: int) -> list[str]:
-    n_planes = 1 if chosen["grey"] else channels
+def _checked(pyramid_levels: int, variant: str) -> tuple[int, str]:
+    levels = options.integer("pyramid_levels", pyramid_levels, 1, MAX_LEVELS)
+    return levels, options.choice("variant", variant, ("invariant", "paper"))
+
+
+def _names(settings: Options, channels: int) -> list[str]:
+    n_planes = 1 if settings["grey"] else channels
     planes = [
-        f"{'kl' if chosen['decorrelate'] else 'c'}{index}_" * (n_planes > 1) for index in range(n_planes)
+        f"{'kl' if settings['decorrelate'] else 'c'}{index}_" * (n_planes > 1) for index in range(n_planes)
     ]
     block = [f"{plane}a{index}" for plane in planes for index in range(1, NEIGHBOURS + 1)]
     block += [f"alpha1_{index}" for index in range(1, NEIGHBOURS + 1)]
     block += [plane + name for plane in planes for name in _SCALARS]
-    levels = range(chosen["pyramid_levels"])
+    levels = range(settings["pyramid_levels"])
     return [
         f"car_level{level}_{direction}_{name}"
         for level in levels
@@ -138,3 +140,6 @@ def _as_printed(level: Level, contrasts: Doubles, out: Doubles) -> None:
     identities = np.broadcast_to(np.eye(NEIGHBOURS + 1), sums.shape)
     densities = level.recurse(priors[:, None, None, None] * identities, freedom=1)
     kernel.as_printed(models, sums, totals, priors, level.count, contrasts, densities, out)
+
+
+declare(Entry(car, "Causal autoregressive (2D CAR) illumination invariants", _names, "fc3", [_checked]))

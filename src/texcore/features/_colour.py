@@ -1,12 +1,11 @@
 """The cumulative colour histogram."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
@@ -38,7 +37,7 @@ def color_histogram(
     >>> color_histogram(np.array([[0, 70], [70, 255]], np.uint8), bins=4)
     array([0.25, 0.75, 0.75, 1.  ])
     """
-    bins = options.integer("bins", bins, 2, MAX_BINS)
+    bins = _checked(bins)
     cumulative = options.flag("cumulative", cumulative)
     picture = admit(image, mask, grey=options.flag("grey", grey))
     if value_range is None and (dtype := np.asarray(image).dtype) != np.uint8:
@@ -65,7 +64,14 @@ def color_histogram(
     return shares
 
 
-def color_histogram_names(chosen: Mapping[str, Any], channels: int) -> list[str]:
-    n_planes = 1 if chosen["grey"] else channels
+def _checked(bins: int) -> int:
+    return options.integer("bins", bins, 2, MAX_BINS)
+
+
+def _names(settings: Options, channels: int) -> list[str]:
+    n_planes = 1 if settings["grey"] else channels
     planes = [f"c{index}_" * (n_planes > 1) for index in range(n_planes)]
-    return [f"color_histogram_{plane}{index}" for plane in planes for index in range(chosen["bins"])]
+    return [f"color_histogram_{plane}{index}" for plane in planes for index in range(settings["bins"])]
+
+
+declare(Entry(color_histogram, "Cumulative histogram of each colour plane", _names, "l1", [_checked]))

@@ -1,13 +1,12 @@
 """Gabor statistics: of each plane, and between planes."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.gabor import prepared
 from texcore._algorithms.gabor_bank import FREQUENCIES, Scale, checked_bank
 from texcore._algorithms.gabor_means import PRODUCTS, grids_for, magnitude_statistics, product_means
@@ -51,7 +50,7 @@ def gabor(
     return band_statistics(picture, bank, value_range, subsample, summed=False).ravel()
 
 
-def gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _gabor_names(settings: Options, channels: int) -> list[str]:
     planes = _plane_prefixes(1 if settings["grey"] else channels)
     shape = settings["scales"], settings["orientations"]
     return [name for plane in planes for name in band_names(f"gabor_{plane}", *shape)]
@@ -114,7 +113,7 @@ def opponent_gabor(
     (252,)
     """
     bank = checked_bank(scales, orientations, frequencies)
-    options.choice("variant", variant, ("mean", "paper"))
+    _checked_variant(variant)
     subsample = options.flag("subsample", subsample)
     picture = admit_region(image, mask, False, "opponent_gabor")
     contrasts, planes = _contrasts(picture, value_range), prepared(picture, None)
@@ -138,6 +137,10 @@ def opponent_gabor(
     norms = np.sqrt(products[level, first, first] * products[level, second, second])
     cosines = np.divide(products[level, first, second], norms, out=np.ones_like(norms), where=norms > 0)
     return np.concatenate([unichrome.ravel(), np.sqrt(np.maximum(2 - 2 * cosines, 0)).ravel()])
+
+
+def _checked_variant(variant: str) -> str:
+    return options.choice("variant", variant, ("mean", "paper"))
 
 
 def _opponents(n_planes: int, scales: int) -> list[tuple[int, int, int, int]]:
@@ -164,7 +167,7 @@ def _opponent_places(n_planes: int, scales: int) -> Array:
     return np.array(places, np.intp).reshape(-1, 3).T
 
 
-def opponent_gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _opponent_names(settings: Options, channels: int) -> list[str]:
     scales, orientations, planes = settings["scales"], settings["orientations"], _plane_prefixes(channels)
     unichrome = [name for plane in planes for name in band_names(plane, scales, orientations, ("rms",))]
     opponent = [
@@ -177,3 +180,17 @@ def opponent_gabor_names(settings: Mapping[str, Any], channels: int) -> list[str
 
 def _plane_prefixes(channels: int) -> list[str]:
     return [""] if channels == 1 else [f"c{channel}_" for channel in range(channels)]
+
+
+declare(
+    Entry(gabor, "Mean and standard deviation of Gabor magnitudes", _gabor_names, "l1_std", [checked_bank])
+)
+declare(
+    Entry(
+        opponent_gabor,
+        "Gabor energies within and between colour planes",
+        _opponent_names,
+        "l2_std",
+        [checked_bank, _checked_variant],
+    )
+)

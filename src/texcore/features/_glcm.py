@@ -1,21 +1,19 @@
 """Haralick's features of grey-level co-occurrence matrices."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._algorithms.cooccurrence import (
     FOUR_DIRECTIONS,
     HARALICK,
-    MAX_LEVELS,
     Offsets,
+    checked_levels,
     checked_offsets,
     kernel_offsets,
     quantiser,
     require_pairs,
 )
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
@@ -49,7 +47,7 @@ def glcm(
     >>> glcm([[0, 0, 3, 3]], levels=4, offsets=[(0, 1)], value_range=(0, 4))[1]  # contrast: (0 + 9 + 0) / 3
     np.float64(3.0)
     """
-    levels = options.integer("levels", levels, 2, MAX_LEVELS)
+    levels = checked_levels(levels)
     average = options.flag("average", average)
     steps, down, across = _DEFAULT_OFFSETS if offsets is FOUR_DIRECTIONS else kernel_offsets(offsets)
     picture = admit(image, mask, grey=True)
@@ -69,7 +67,7 @@ def glcm(
     return rows.sum(axis=0) / len(rows) if average else rows.ravel()
 
 
-def glcm_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _names(settings: Options, channels: int) -> list[str]:
     if settings["average"]:
         return [f"glcm_{name}" for name in HARALICK]
     return [
@@ -77,3 +75,8 @@ def glcm_names(settings: Mapping[str, Any], channels: int) -> list[str]:
         for row, column in checked_offsets(settings["offsets"])
         for name in HARALICK
     ]
+
+
+declare(
+    Entry(glcm, "Haralick's 13 co-occurrence features", _names, "l1_std", [checked_levels, checked_offsets])
+)

@@ -1,12 +1,13 @@
 """Histograms of local binary patterns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.lbp_pattern import Neighbourhood, neighbourhood
 from texcore._core import options
 from texcore._core.arrays import Doubles
@@ -72,7 +73,7 @@ def lbp(
     return vector
 
 
-def lbp_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _names(settings: Options, channels: int) -> list[str]:
     rings, _ = _rings.__wrapped__(**settings)
     planes = [""] if channels == 1 or settings["grey"] else [f"c{channel}_" for channel in range(channels)]
     return [
@@ -100,3 +101,6 @@ def _rings(
     if len({(ring.points, ring.radius) for ring in rings}) < len(rings):
         raise ValueError(f"radius={radius} names one neighbourhood twice; give each once")
     return rings, sum(ring.pattern.n_bins for ring in rings)
+
+
+declare(Entry(lbp, "Histograms of local binary patterns", _names, "chi2", [_rings.__wrapped__]))

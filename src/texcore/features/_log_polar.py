@@ -1,12 +1,11 @@
 """Log-polar wavelet energy signatures."""
 
-from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.subbands import admit_whole
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
@@ -36,7 +35,7 @@ def log_polar(image: ArrayLike, *, levels: int = 3) -> Doubles:
     >>> log_polar(np.random.default_rng(0).random((64, 64))).shape
     (64,)
     """
-    levels = options.integer("levels", levels, 1, MAX_LEVELS)
+    levels = _checked(levels)
     picture = admit_whole(image, "log_polar")
     picture.require_side(SMALLEST_SIDE, "log_polar")
     samples = np.empty((_SAMPLES, _SAMPLES))
@@ -61,5 +60,12 @@ def _daubechies_taps() -> Floats:
     return np.array(pywt.Wavelet("db4").filter_bank[:2], np.float32)
 
 
-def log_polar_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _checked(levels: int) -> int:
+    return options.integer("levels", levels, 1, MAX_LEVELS)
+
+
+def _names(settings: Options, channels: int) -> list[str]:
     return [f"log_polar_{rank}" for rank in range(4 ** settings["levels"])]
+
+
+declare(Entry(log_polar, "Wavelet packet energies of the log-polar image", _names, "l2", [_checked]))

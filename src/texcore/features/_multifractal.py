@@ -1,14 +1,12 @@
 """The multifractal spectrum."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._algorithms.blur import blur
 from texcore._algorithms.class_boxes import COUNTS_SHAPE, box_dimensions, whole_blocks
 from texcore._algorithms.density import FLOOR, RADIUS, density_slopes
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
@@ -46,7 +44,7 @@ def multifractal(
            [0., 2., 0.],
            [0., 2., 0.]])
     """
-    sigma = options.number("sigma", sigma, 0, 16)
+    sigma = _checked(sigma)
     picture = admit(image, mask, grey=True)
     top, left, blocks = whole_blocks(picture, RADIUS + 1, "multifractal")
     blurred = blur(picture.unit(0, value_range), sigma, picture.mask)
@@ -63,5 +61,14 @@ def multifractal(
     return box_dimensions(counts.sum(axis=1)[..., :_LEVELS]).ravel()
 
 
-def multifractal_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _checked(sigma: float) -> float:
+    return options.number("sigma", sigma, 0, 16)
+
+
+def _names(settings: Options, channels: int) -> list[str]:
     return [f"multifractal_{measure}_level{level}" for measure in _MEASURES for level in range(_LEVELS)]
+
+
+declare(
+    Entry(multifractal, "Multifractal spectra of intensity, gradient and Laplacian", _names, "l1", [_checked])
+)

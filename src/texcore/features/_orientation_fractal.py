@@ -1,14 +1,13 @@
 """Fractal dimensions of orientation templates."""
 
 import math
-from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._algorithms.class_boxes import BLOCK, COUNTS_SHAPE, box_dimensions, whole_blocks
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.gate import admit
@@ -61,8 +60,8 @@ def orientation_fractal(image: ArrayLike, *, frame: bool = True, mask: ArrayLike
     return np.concatenate(bands, axis=None) / 4
 
 
-def orientation_fractal_names(settings: Mapping[str, Any], channels: int) -> list[str]:
-    bands = [f"{band}_" for band in _BANDS] if options.flag("frame", settings["frame"]) else [""]
+def _names(settings: Options, channels: int) -> list[str]:
+    bands = [f"{band}_" for band in _BANDS] if settings["frame"] else [""]
     return [
         f"orientation_fractal_{band}w{side}_t{code}"
         for band in bands
@@ -106,3 +105,6 @@ def _templates() -> tuple[Array, Array]:
     ]
     codes = np.unique(smallest[1:])  # some direction always has an eighth
     return codes, (1 << np.searchsorted(codes, smallest)).astype(np.uint32)
+
+
+declare(Entry(orientation_fractal, "Box dimensions of orientation templates", _names, "l2"))

@@ -1,13 +1,13 @@
 """Entropy signatures of pulse-coupled networks."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._algorithms.pulse_network import CONSTANTS, MAX_ITERATIONS, count_pulses, network
-from texcore._core import options
+from texcore._algorithms.entry import Entry, Options, declare
+from texcore._algorithms.pulse_network import CONSTANTS, checked_iterations, count_pulses, network
 from texcore._core.arrays import Doubles, ValueRange
 from texcore._core.gate import admit
 
@@ -103,9 +103,8 @@ def pcnn(
     return _signature(image, mask, value_range, constants, iterations)
 
 
-def signature_names(model: str, settings: Mapping[str, Any], channels: int) -> list[str]:
-    steps = options.integer("iterations", settings["iterations"], 1, MAX_ITERATIONS)
-    return [f"{model}_step{step}" for step in range(1, steps + 1)]
+def _names(model: str, settings: Options, channels: int) -> list[str]:
+    return [f"{model}_step{step}" for step in range(1, settings["iterations"] + 1)]
 
 
 def _signature(
@@ -115,7 +114,7 @@ def _signature(
     constants: Mapping[str, float],
     iterations: int,
 ) -> Doubles:
-    steps = options.integer("iterations", iterations, 1, MAX_ITERATIONS)
+    steps = checked_iterations(iterations)
     picture = admit(image, mask, grey=True)
     stimulus = picture.unit(0, value_range)
     counts = count_pulses(stimulus, picture.mask, constants, steps)
@@ -123,3 +122,14 @@ def _signature(
     outcomes = np.array([counts, neurons - counts])
     entropy: Doubles = (outcomes * np.log2(neurons / np.maximum(outcomes, 1))).sum(axis=0) / neurons
     return entropy
+
+
+def _entry(function: Callable[..., Doubles], network_name: str) -> Entry:
+    model = function.__name__
+    checks = [checked_iterations, partial(network, model)]
+    return Entry(function, f"Entropy signature of {network_name}", partial(_names, model), "l2", checks)
+
+
+declare(_entry(pcnn, "a pulse-coupled neural network"))
+declare(_entry(icm, "the intersecting cortical model"))
+declare(_entry(scm, "the spiking cortical model"))

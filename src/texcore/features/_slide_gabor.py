@@ -1,13 +1,13 @@
 """Gabor slide matching: a profile over scale, and a distance that slides one profile along another."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._algorithms.gabor_bank import FREQUENCIES, checked_orientations, design
+from texcore._algorithms.entry import Entry, Options, declare
+from texcore._algorithms.gabor_bank import FREQUENCIES, Scale, checked_orientations, design
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
 from texcore.distances import Distance, State, named
@@ -43,20 +43,20 @@ def slide_gabor(
     >>> slide_gabor(np.random.default_rng(0).random((64, 64))).shape
     (18,)
     """
-    count = 2 * options.integer("scales", scales, 2, MAX_SCALES) + 1
-    equal_energy = options.choice("gain", gain, ("unit", "energy")) == "energy"
-    bank = design(FREQUENCIES[1], 2, math.sqrt(2), count, checked_orientations(orientations), equal_energy)
+    bank = _checked_bank(scales, orientations, gain)
     picture = admit_region(image, mask, True, "slide_gabor")
     profile: Doubles = band_statistics(picture, bank, value_range, subsample, summed=True)[0].sum(axis=1)
     return profile.ravel()
 
 
-def slide_gabor_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _names(settings: Options, channels: int) -> list[str]:
     return [f"slide_gabor_s{s}_{kind}" for s in range(2 * settings["scales"] + 1) for kind in ("mean", "std")]
 
 
-def sliding_distance(settings: Mapping[str, Any]) -> Distance:
-    return Distance("slide", _compare, _as_profiles, zoom=_zoom)
+def _checked_bank(scales: int, orientations: int, gain: str) -> tuple[Scale, ...]:
+    count = 2 * options.integer("scales", scales, 2, MAX_SCALES) + 1
+    equal_energy = options.choice("gain", gain, ("unit", "energy")) == "energy"
+    return design(FREQUENCIES[1], 2, math.sqrt(2), count, checked_orientations(orientations), equal_energy)
 
 
 def _as_profiles(rows: Doubles, state: State) -> Doubles:
@@ -86,3 +86,7 @@ def _compare(queries: Doubles, references: Doubles) -> Doubles:
 def _zoom(queries: Doubles, references: Doubles) -> Doubles:
     gaps = [np.square(query - reference).sum(axis=1) for query, reference in _windows(queries, references)]
     return np.asarray(np.exp2(np.take(_SLIDES, np.argmin(gaps, axis=0)) / 2))
+
+
+_SLIDE = Distance("slide", _compare, _as_profiles, zoom=_zoom)
+declare(Entry(slide_gabor, "Gabor profile over scale, matched by sliding", _names, _SLIDE, [_checked_bank]))

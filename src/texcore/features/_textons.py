@@ -1,15 +1,24 @@
 """Histograms of textons: MR8 local densities, dense SIFT and Harris-affine SIFT."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._algorithms.affine_regions import THRESHOLD, described_regions
-from texcore._algorithms.dense_sift import SIFT_LENGTH, SiftGrid, whole_windows
+from texcore._algorithms.affine_regions import THRESHOLD, checked_threshold, described_regions
+from texcore._algorithms.dense_sift import SIFT_LENGTH, SiftGrid, checked_grid, whole_windows
 from texcore._algorithms.density import write_slopes
-from texcore._algorithms.dictionary import Seeds, checked_dictionaries, texton_histograms
+from texcore._algorithms.dictionary import (
+    Seeds,
+    check_options,
+    checked_dictionaries,
+    learn_dictionary,
+    texton_histograms,
+    texton_names,
+)
+from texcore._algorithms.entry import Entry, declare
 from texcore._algorithms.mr8 import N_CHANNELS, mr8_responses
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.gate import admit
@@ -137,3 +146,29 @@ def region_descriptors(
     return (
         block.descriptors for block in described_regions(admit(image, mask, grey=True), threshold, upright)
     )
+
+
+def _entry(
+    function: Callable[..., Doubles],
+    of: str,
+    describe: Callable[..., Iterator[Floats]],
+    length: int,
+    *checks: Callable[..., object],
+) -> Entry:
+    name = function.__name__
+    checks += (partial(check_options, name, length),)
+    learn = partial(learn_dictionary, describe)
+    return Entry(function, f"Textons of {of}", partial(texton_names, name), "chi2", checks, learn)
+
+
+declare(_entry(mr8_fractal, "the local densities of MR8 responses", mr8_densities, N_CHANNELS))
+declare(_entry(dense_sift, "SIFT descriptors on a grid", grid_descriptors, SIFT_LENGTH, checked_grid))
+declare(
+    _entry(
+        affine_regions,
+        "SIFT descriptors on Harris-affine regions",
+        region_descriptors,
+        SIFT_LENGTH,
+        checked_threshold,
+    )
+)

@@ -1,13 +1,10 @@
 """Statistics of the steerable pyramid and of the dual-tree complex wavelet transform."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._algorithms import dual_tree as _dual_tree
-from texcore._algorithms import steerable as _steerable
+from texcore._algorithms import dual_tree, steerable
+from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.subbands import admit_whole, centred, mean_and_deviation
 from texcore._core.arrays import Doubles, ValueRange
 
@@ -30,15 +27,16 @@ def dominant_scale(
     >>> dominant_scale(np.random.default_rng(0).random((64, 64))).shape
     (32,)
     """
+    scales, orientations = steerable.checked_options(scales, orientations)
     picture = admit_whole(image, "dominant_scale")
-    scales, orientations = _steerable.checked_options(picture, scales, orientations, "dominant_scale")
-    means = _steerable.magnitude_means(centred(picture, 0, value_range), scales, orientations)
+    steerable.require_size(picture, scales, "dominant_scale")
+    means = steerable.magnitude_means(centred(picture, 0, value_range), scales, orientations)
     # Each scale has a quarter as many coefficients as the one before.
     strongest = np.argmax(means[..., 0].sum(axis=1) * 0.25 ** np.arange(scales))
     return mean_and_deviation(np.concatenate([means[strongest:], means[:strongest]])).ravel()
 
 
-def dominant_scale_names(settings: Mapping[str, Any], channels: int) -> list[str]:
+def _dominant_scale_names(settings: Options, channels: int) -> list[str]:
     return band_names("dominant_scale_", settings["scales"], settings["orientations"])
 
 
@@ -53,16 +51,31 @@ def dtcwt(image: ArrayLike, *, levels: int = 6, value_range: ValueRange | None =
     >>> dtcwt(np.random.default_rng(0).random((64, 64))).shape
     (72,)
     """
+    levels = dual_tree.checked_levels(levels)
     picture = admit_whole(image, "dtcwt")
-    levels = _dual_tree.checked_levels(picture, levels)
-    return mean_and_deviation(_dual_tree.magnitude_means(centred(picture, 0, value_range), levels)).ravel()
+    dual_tree.require_size(picture, levels)
+    return mean_and_deviation(dual_tree.magnitude_means(centred(picture, 0, value_range), levels)).ravel()
 
 
-def dtcwt_names(settings: Mapping[str, Any], channels: int) -> list[str]:
-    return band_names("dtcwt_", settings["levels"], _dual_tree.ORIENTATIONS)
+def _dtcwt_names(settings: Options, channels: int) -> list[str]:
+    return band_names("dtcwt_", settings["levels"], dual_tree.ORIENTATIONS)
 
 
 def band_names(
     prefix: str, scales: int, orientations: int, kinds: tuple[str, ...] = ("mean", "std")
 ) -> list[str]:
     return [f"{prefix}s{s}_o{k}_{kind}" for s in range(scales) for k in range(orientations) for kind in kinds]
+
+
+declare(
+    Entry(
+        dominant_scale,
+        "Steerable pyramid statistics, strongest scale first",
+        _dominant_scale_names,
+        "l1_std",
+        [steerable.checked_options],
+    )
+)
+declare(
+    Entry(dtcwt, "Dual-tree complex wavelet statistics", _dtcwt_names, "l1_std", [dual_tree.checked_levels])
+)

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from texcore._algorithms.cooccurrence import (
     FOUR_DIRECTIONS,
     HARALICK,
-    MAX_LEVELS,
     Offsets,
+    checked_levels,
     kernel_offsets,
     quantiser,
     require_pairs,
@@ -50,7 +50,7 @@ def glcm(
     [9.0, 9.0, 9.0, 9.0, 9.0, 9.0]
     """
     names = [options.choice("features", name, HARALICK) for name in options.several("features", features, 13)]
-    levels = options.integer("levels", levels, 2, MAX_LEVELS)
+    levels = checked_levels(levels)
     pairs, down, across = kernel_offsets(offsets)
     window = checked_window(window, max(down, across), f"an offset of {max(down, across)}")
     picture = admit(image, mask, grey=True, crop=False)

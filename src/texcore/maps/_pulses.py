@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texcore._algorithms.pulse_network import MAX_ITERATIONS, count_pulses, network
-from texcore._core import options
+from texcore._algorithms.pulse_network import checked_iterations, count_pulses, network
 from texcore._core.arrays import Array, ValueRange
 from texcore._core.gate import admit
 
@@ -31,7 +30,7 @@ def pulses(
            [0, 0, 0, 0, 1]])
     """
     checked = network(model, **constants)
-    steps = options.integer("iterations", iterations, 1, MAX_ITERATIONS)
+    steps = checked_iterations(iterations)
     picture = admit(image, mask, grey=True, crop=False)
     if steps * picture.planes.size > _MOST_BYTES:
         raise ValueError(
