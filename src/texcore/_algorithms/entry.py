@@ -17,18 +17,19 @@ Options: TypeAlias = Mapping[str, Any]
 class Entry:
     """A built-in descriptor. `names` and `learn` receive every option, with the defaults filled in.
 
-    `names(options, channels)` labels the features. Each of `checks` refuses wrong values of the options
-    that its signature names, or with `**` of all that are left; flags and `value_range` need none. `learn(images, labels,
-    options)` returns the options that training supplies, such as a dictionary; `images` reads each file when
-    it is indexed. `extra` names the optional dependencies that the function needs.
+    - `names(options, channels)` labels the features.
+    - Each of `checks` refuses wrong values of the options that its signature names, or with `**` of all that
+      are left. Flags and `value_range` need no check.
+    - `learn(images, labels, options)` returns the options that training supplies, such as a dictionary.
+    - `extra` names the optional dependencies that the function needs.
     """
 
     function: Callable[..., Doubles]
     summary: str
     names: Callable[[Options, int], list[str]]
     distance: str | Distance
-    checks: Sequence[Callable[..., object]] = ()
     learn: Callable[[Sequence[Array], Array, Options], dict[str, Array]] | None = None
+    checks: Sequence[Callable[..., object]] = ()
     extra: str | None = None
 
     @cached_property

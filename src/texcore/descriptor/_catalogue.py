@@ -9,15 +9,14 @@ from importlib import invalidate_caches
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from reprlib import repr as brief
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from texcore import features
 from texcore._algorithms.entry import DECLARED, Entry
-from texcore.distances import Distance
+from texcore.distances import DistanceLike
 
 GROUP = "texcore.descriptors"
 
-AnyDistance: TypeAlias = str | Distance | Callable[..., Any]
 _Target = TypeVar("_Target", bound=Callable[..., Any])
 
 # TRANSITION: until their modules declare them.
@@ -31,13 +30,15 @@ if "scale_ladder" not in DECLARED:
         options.choice("network", network, ["v1"])
 
     _s = "Learned codes at a ladder of scales, matched across zoom"
-    DECLARED["scale_ladder"] = Entry(_l.scale_ladder, _s, _l.scale_ladder_names, SHIFT_SEARCH, [_check])
+    DECLARED["scale_ladder"] = Entry(
+        _l.scale_ladder, _s, _l.scale_ladder_names, SHIFT_SEARCH, checks=[_check]
+    )
 if "fractal_dimension" not in DECLARED:
     from texcore.features import _fractal_dimension as _f
 
     _s = "Box-counting dimension and lacunarity"
     DECLARED["fractal_dimension"] = Entry(
-        _f.fractal_dimension, _s, _f.fractal_dimension_names, "l1_std", [_f._levels.__wrapped__]
+        _f.fractal_dimension, _s, _f.fractal_dimension_names, "l1_std", checks=[_f._levels.__wrapped__]
     )
 
 #: The built-in descriptors. The CLI, the common tests, the benchmarks and the manual all read this.
@@ -49,7 +50,7 @@ class Plugin(NamedTuple):
 
     name: str
     target: Callable[..., Any]
-    distance: AnyDistance | None = None
+    distance: DistanceLike | None = None
     feature_names: Sequence[str] | None = None
 
 
@@ -60,7 +61,7 @@ def register(
     descriptor: _Target,
     name: str | None = None,
     *,
-    distance: AnyDistance | None = None,
+    distance: DistanceLike | None = None,
     feature_names: Sequence[str] | None = None,
 ) -> _Target:
     """Give your own descriptor a name, so that specs and saved models can refer to it in this process.
@@ -116,7 +117,7 @@ def plugins() -> dict[str, str]:
 
 
 def resolve(method: str | Callable[..., Any]) -> str | Plugin:
-    """A built-in descriptor's name, or else the plugin. It may import, so never pass it a name from a file."""
+    """A built-in's name, or else the plugin. This may import, so never pass it a name from a file."""
     if not isinstance(method, str):
         for name, entry in CATALOGUE.items():
             if entry.function is method:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from texcore import distances
 from texcore._batch import Images, Overlays, Source, extract_rows
 from texcore._core.arrays import Array, Doubles
-from texcore.descriptor._catalogue import CATALOGUE, AnyDistance, Plugin, resolve
+from texcore.descriptor._catalogue import CATALOGUE, Plugin, resolve
 from texcore.descriptor._extractors import BuiltIn, Own, extractor
 from texcore.descriptor._scale_search import ScaleSearch, largest_zoom
 from texcore.descriptor._spec import format_spec, parse_spec
-from texcore.distances import Distance, State
+from texcore.distances import Distance, DistanceLike, State
 
 Method = str | Callable[..., ArrayLike]
 
@@ -78,7 +78,7 @@ class Descriptor:
         method: Method,
         /,
         *,
-        distance: AnyDistance | None = None,
+        distance: DistanceLike | None = None,
         scale_search: bool | float | None = None,
         **options: Any,
     ) -> None:
@@ -291,7 +291,7 @@ class Descriptor:
     def spec(self) -> str:
         """The name and the options that were given, as the command line takes them."""
         chosen = self._chosen_distance
-        distance = None if chosen is None else _named(chosen).name
+        distance = None if chosen is None else distances.as_distance(chosen).name
         zoom = self.scale_search and f"{self.scale_search:g}"
         return format_spec(self.name, self.options | {"distance": distance, "scale_search": zoom})
 
@@ -359,7 +359,7 @@ class Descriptor:
 
     def _start(self, describe: BuiltIn | Own, state: State | None = None, length: int | None = None) -> None:
         """Take up an extractor, and the distance that goes with it."""
-        base = _named(_first_given(self._chosen_distance, describe.distance))
+        base = distances.as_distance(_first_given(self._chosen_distance, describe.distance))
         if self.scale_search and base.zoom:
             raise ValueError(f"{describe.name} searches over scale already; leave out scale_search")
         self._search = ScaleSearch(self.scale_search, base) if self.scale_search else None
@@ -400,10 +400,6 @@ def as_labels(labels: ArrayLike, count: int) -> Array:
     if missing or array.dtype.kind not in "Uuifb" or array.shape != (count,):
         raise ValueError(f"labels={brief(array.tolist())} must be strings or numbers, with none missing")
     return array
-
-
-def _named(distance: Any) -> Distance:  # TRANSITION
-    return distance if isinstance(distance, Distance) else distances.named(distance)
 
 
 def _first_given(first: Any, second: Any) -> Any:

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from texcore._algorithms.entry import Options
 from texcore._core.arrays import Array, Doubles
 from texcore._core.gate import MAX_CHANNELS, admit
-from texcore.descriptor._catalogue import CATALOGUE, AnyDistance, Plugin
+from texcore.descriptor._catalogue import CATALOGUE, Plugin
+from texcore.distances import DistanceLike
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class BuiltIn:
         return {**CATALOGUE[self.name].defaults, **self.options}
 
     @property
-    def distance(self) -> AnyDistance:
-        return CATALOGUE[self.name].distance
+    def distance(self) -> DistanceLike:
+        own = CATALOGUE[self.name].distance
+        return own({}) if inspect.isfunction(own) else own  # TRANSITION
 
     @property
     def takes_mask(self) -> bool:
@@ -84,7 +86,7 @@ class Own:
         return {}
 
     @property
-    def distance(self) -> AnyDistance:
+    def distance(self) -> DistanceLike:
         own = getattr(self.function, "distance", None)  # a number there is the object's own business
         return self.plugin.distance or (own if isinstance(own, str) or callable(own) else "l2")
 

@@ -34,8 +34,8 @@ def pack_state(path: str, fitted: Any, fresh: Any, arrays: dict[str, Array]) -> 
             was_there = type(value) is type(before.get(key))
             if not was_there or isinstance(value, (list, tuple, dict, set, np.ndarray)) or not _state(value):
                 raise TypeError(
-                    f"cannot save {path}.{key}: fit left a {type(value).__name__} there, and a model holds only "
-                    "numbers, strings and arrays; keep its arrays instead, or define __getstate__ and __setstate__"
+                    f"cannot save {path}.{key}: it is a {type(value).__name__}, and a model holds only "
+                    "numbers, strings and arrays; keep its arrays, or define __getstate__ and __setstate__"
                 ) from None
             packed[key] = {"object": pack_state(f"{path}.{key}", value, before[key], arrays)}
     return packed

@@ -94,4 +94,4 @@ def _checked(sigmas: Any, biases: Any) -> tuple[list[float], list[float]]:
     )
 
 
-declare(Entry(blobs, "Shape and number of blobs under flexible thresholds", _names, "l1", [_checked]))
+declare(Entry(blobs, "Shape and number of blobs under flexible thresholds", _names, "l1", checks=[_checked]))

@@ -142,4 +142,6 @@ def _as_printed(level: Level, contrasts: Doubles, out: Doubles) -> None:
     kernel.as_printed(models, sums, totals, priors, level.count, contrasts, densities, out)
 
 
-declare(Entry(car, "Causal autoregressive (2D CAR) illumination invariants", _names, "fc3", [_checked]))
+declare(
+    Entry(car, "Causal autoregressive (2D CAR) illumination invariants", _names, "fc3", checks=[_checked])
+)

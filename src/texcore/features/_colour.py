@@ -74,4 +74,4 @@ def _names(settings: Options, channels: int) -> list[str]:
     return [f"color_histogram_{plane}{index}" for plane in planes for index in range(settings["bins"])]
 
 
-declare(Entry(color_histogram, "Cumulative histogram of each colour plane", _names, "l1", [_checked]))
+declare(Entry(color_histogram, "Cumulative histogram of each colour plane", _names, "l1", checks=[_checked]))

@@ -183,7 +183,13 @@ def _plane_prefixes(channels: int) -> list[str]:
 
 
 declare(
-    Entry(gabor, "Mean and standard deviation of Gabor magnitudes", _gabor_names, "l1_std", [checked_bank])
+    Entry(
+        gabor,
+        "Mean and standard deviation of Gabor magnitudes",
+        _gabor_names,
+        "l1_std",
+        checks=[checked_bank],
+    )
 )
 declare(
     Entry(
@@ -191,6 +197,6 @@ declare(
         "Gabor energies within and between colour planes",
         _opponent_names,
         "l2_std",
-        [checked_bank, _checked_variant],
+        checks=[checked_bank, _checked_variant],
     )
 )

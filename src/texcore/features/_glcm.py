@@ -78,5 +78,11 @@ def _names(settings: Options, channels: int) -> list[str]:
 
 
 declare(
-    Entry(glcm, "Haralick's 13 co-occurrence features", _names, "l1_std", [checked_levels, checked_offsets])
+    Entry(
+        glcm,
+        "Haralick's 13 co-occurrence features",
+        _names,
+        "l1_std",
+        checks=[checked_levels, checked_offsets],
+    )
 )

@@ -103,4 +103,4 @@ def _rings(
     return rings, sum(ring.pattern.n_bins for ring in rings)
 
 
-declare(Entry(lbp, "Histograms of local binary patterns", _names, "chi2", [_rings.__wrapped__]))
+declare(Entry(lbp, "Histograms of local binary patterns", _names, "chi2", checks=[_rings.__wrapped__]))

@@ -68,4 +68,4 @@ def _names(settings: Options, channels: int) -> list[str]:
     return [f"log_polar_{rank}" for rank in range(4 ** settings["levels"])]
 
 
-declare(Entry(log_polar, "Wavelet packet energies of the log-polar image", _names, "l2", [_checked]))
+declare(Entry(log_polar, "Wavelet packet energies of the log-polar image", _names, "l2", checks=[_checked]))

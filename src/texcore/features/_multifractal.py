@@ -70,5 +70,11 @@ def _names(settings: Options, channels: int) -> list[str]:
 
 
 declare(
-    Entry(multifractal, "Multifractal spectra of intensity, gradient and Laplacian", _names, "l1", [_checked])
+    Entry(
+        multifractal,
+        "Multifractal spectra of intensity, gradient and Laplacian",
+        _names,
+        "l1",
+        checks=[_checked],
+    )
 )

@@ -127,7 +127,9 @@ def _signature(
 def _entry(function: Callable[..., Doubles], network_name: str) -> Entry:
     model = function.__name__
     checks = [checked_iterations, partial(network, model)]
-    return Entry(function, f"Entropy signature of {network_name}", partial(_names, model), "l2", checks)
+    return Entry(
+        function, f"Entropy signature of {network_name}", partial(_names, model), "l2", checks=checks
+    )
 
 
 declare(_entry(pcnn, "a pulse-coupled neural network"))

@@ -10,7 +10,7 @@ from texcore._algorithms.entry import Entry, Options, declare
 from texcore._algorithms.gabor_bank import FREQUENCIES, Scale, checked_orientations, design
 from texcore._core import options
 from texcore._core.arrays import Doubles, ValueRange
-from texcore.distances import Distance, State, named
+from texcore.distances import Distance, State, as_distance
 from texcore.features._gabor import admit_region, band_statistics
 
 MAX_SCALES = 6
@@ -79,7 +79,7 @@ def _windows(queries: Doubles, references: Doubles) -> Iterator[tuple[Doubles, D
 def _compare(queries: Doubles, references: Doubles) -> Doubles:
     least = np.full((len(queries), len(references)), np.inf)
     for windows in _windows(queries, references):
-        np.minimum(least, named("l2")(*windows), out=least)
+        np.minimum(least, as_distance("l2")(*windows), out=least)
     return least
 
 
@@ -89,4 +89,6 @@ def _zoom(queries: Doubles, references: Doubles) -> Doubles:
 
 
 _SLIDE = Distance("slide", _compare, _as_profiles, zoom=_zoom)
-declare(Entry(slide_gabor, "Gabor profile over scale, matched by sliding", _names, _SLIDE, [_checked_bank]))
+declare(
+    Entry(slide_gabor, "Gabor profile over scale, matched by sliding", _names, _SLIDE, checks=[_checked_bank])
+)

@@ -158,7 +158,7 @@ def _entry(
     name = function.__name__
     checks += (partial(check_options, name, length),)
     learn = partial(learn_dictionary, describe)
-    return Entry(function, f"Textons of {of}", partial(texton_names, name), "chi2", checks, learn)
+    return Entry(function, f"Textons of {of}", partial(texton_names, name), "chi2", learn, checks)
 
 
 declare(_entry(mr8_fractal, "the local densities of MR8 responses", mr8_densities, N_CHANNELS))

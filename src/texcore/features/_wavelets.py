@@ -73,9 +73,15 @@ declare(
         "Steerable pyramid statistics, strongest scale first",
         _dominant_scale_names,
         "l1_std",
-        [steerable.checked_options],
+        checks=[steerable.checked_options],
     )
 )
 declare(
-    Entry(dtcwt, "Dual-tree complex wavelet statistics", _dtcwt_names, "l1_std", [dual_tree.checked_levels])
+    Entry(
+        dtcwt,
+        "Dual-tree complex wavelet statistics",
+        _dtcwt_names,
+        "l1_std",
+        checks=[dual_tree.checked_levels],
+    )
 )
