@@ -13,10 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from texcore._algorithms.ladder_distance import CODE_LENGTH
+from texcore._algorithms.ladder_network import (
+    CODE_LENGTH,
+    CONFIDENCE_RANGE,
+    HALF_WEIGHT_PIXELS,
+    MOST_DEVIATIONS,
+)
 from texcore._algorithms.rungs import rung_statistics
 from texcore._core.gate import admit
-from texcore.features._scale_ladder import CONFIDENCE_RANGE, HALF_WEIGHT_PIXELS, MOST_DEVIATIONS
 
 SURFACES_A_FILE, VIEWS, RUNGS, MAX_SHIFT = 1000, 6, 11, 5
 SUMMARY, HIDDEN = 128, 192

@@ -1,247 +1,263 @@
-"""The rungs of `scale_ladder`, and the sums behind each one's statistics.
+"""The rungs of `scale_ladder`, and the sums behind their statistics: of a whole rung, or on a grid of cells.
 
-A rung is resampled from the image, or from the rung an octave finer, whose place it then takes. Each fixed
-band of its pixels writes a row of sums, and the rows are added in order.
+For each rung in turn:
 
-Every prange is in `ladder_sums` itself: in a nogil function, Cython would take the GIL before each one.
+1. Resample it, find the pixels that count, and smooth it into coarser levels (rung_planes.pxi).
+2. Find its mean energies, and with them turn its pixels into bounded channels (rung_channels.pxi).
+3. Sum the channels' products (rung_products.pxi), over the rung (rung_bands.pxi) or its cells (rung_cells.pxi).
+
+ladder_layout.pxd describes a row of sums. Reference: `statistics` in tests/reference/ladder.py.
 """
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cython.parallel cimport prange
-from libc.string cimport memcpy
+from libc.math cimport fabsf, sqrtf
+from libc.stdint cimport int16_t, int32_t
+from libc.string cimport memcpy, memset
 
-from common cimport band_start
-from ladder_layout cimport ENERGIES, ENVELOPE_PAIRS, FIRST_ENVELOPE, FIRST_LAG, POOLINGS, SHAPE_PAIRS
-
-include "ladder_bands.pxi"
+from common cimport band_start, cache_line, double_out, float_out, mirror, real
+from ladder_layout cimport (
+    ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
+    POOLINGS, SHAPES, SUMS, UNIT, mean_energy,
+)
 
 cdef enum:
-    OCTAVE = 4
-    TAPS = 8
-    LAG_REACH = 8
+    LEVELS = 4
+    BORDER = 4  # pixels that only serve as neighbours: the reach of the widest difference
+    CHUNK = 256  # pixels whose channels stay in the first-level cache
+    FEWEST = 20 * 20  # pixels that must count, for a rung to have statistics
     PIXELS_BETWEEN_SIGNALS = 1 << 22
 
-BAND_PIXELS = BAND
-SUMS_BEFORE_LAGS = FIRST_LAG
+cdef struct Box:  # in pixels from the inner corner of the border; `bottom` and `right` lie outside it
+    Py_ssize_t top, bottom, left, right
 
-# The fields, pooled over cells, in a zero frame of 3 rows and 1 column.
-cdef struct Cells:
+cdef struct Blocks:  # the fields of one pooling, `stride` apart, each in a frame of zeros `width` wide
     float* fields
     Py_ssize_t rows, columns, width, stride
 
+cdef struct Grid:  # as the rung lies, which may be transposed
+    Py_ssize_t rows, columns
+    const Py_ssize_t* row_edges
+    const Py_ssize_t* column_edges
+    float* sums
+    Py_ssize_t row_stride, column_stride
 
-cdef inline Cells pooled(Cells finer) noexcept nogil:
-    cdef Cells cells
-    cells.fields = finer.fields + FIELDS * finer.stride
-    cells.rows, cells.columns = (finer.rows + 1) // 2, (finer.columns + 1) // 2
-    cells.width = cells.columns + 2
-    cells.stride = (cells.rows + 6) * cells.width
-    return cells
+cdef struct Rung:
+    Py_ssize_t height, width
+    Py_ssize_t first, end  # the flat range that holds every pixel inside the border
+    Py_ssize_t n_pixels  # that count
+    bint masked
+    int n_threads
+
+    const float* source[2]  # the plane, and the share of each pixel that comes from inside the mask
+    Py_ssize_t source_width
+    const int* rows  # TAPS rows of the source for each column, then TAPS of its columns for each row
+    const float* taps
+    float* plane[2]  # the same two, resampled
+
+    float* keep  # 1 where a pixel counts, else 0
+    int* row_counts
+    float* level[LEVELS]
+    float energy[ENERGIES]  # means
+    int16_t* ripple  # level 0 - level 1, squashed and in fixed point; then LAG_REACH rows of zeros
+    Blocks blocks[POOLINGS]
+    const Lag* runs
+
+    float* work  # in turn the half-resampled plane, levels 1 to 3, and the blocks
+    float* scratch  # `scratch_floats` for each thread
+    Py_ssize_t scratch_floats
+    double* bands  # a row of sums for each band
+    Grid grid
+
+# One item of a step. `which` is the level, plane or pooling; `scratch` is the thread's own.
+ctypedef void (*Task)(Rung* rung, int which, Py_ssize_t item, float* scratch) noexcept nogil
+
+include "rung_products.pxi"
+
+cdef enum:
+    CHUNK_FLOATS = (SHAPES + RUN) * PITCH // 2  # the room that `add_pairs` needs
+
+include "rung_planes.pxi"
+include "rung_channels.pxi"
+include "rung_bands.pxi"
+include "rung_cells.pxi"
+
+RUNGS_PER_OCTAVE, N_TAPS, BORDER_PIXELS, FEWEST_PIXELS = OCTAVE, TAPS, BORDER, FEWEST
+N_ENERGIES, N_SUMS = ENERGIES, SUMS
 
 
-cdef inline Cells unpooled(float* fields, Py_ssize_t height, Py_ssize_t width) noexcept nogil:
-    return Cells(fields, height - 2 * BORDER, width - 2 * BORDER, 0, 0)
+cdef void run_part(Task task, Rung* rung, int which, Py_ssize_t n_items, Py_ssize_t part) noexcept nogil:
+    cdef Py_ssize_t item
+    for item in range(band_start(part, rung.n_threads, n_items), band_start(part + 1, rung.n_threads, n_items)):
+        task(rung, which, item, rung.scratch + part * rung.scratch_floats)
 
 
-cdef void cell_row(Rung* rung, float mean_energy, Cells finer, Cells cells, Py_ssize_t y) noexcept nogil:
-    """Row y of the cells, counted from the top of their frame."""
-    cdef float* out = cells.fields + y * cells.width
-    cdef Py_ssize_t k, at
-    for k in range(FIELDS):
-        memset(out + k * cells.stride, 0, cells.width * sizeof(float))
-    y -= 3
-    if not 0 <= y < cells.rows:
-        return
-    if not finer.stride:
-        at = rung.first + 2 * y * rung.width
-        field_row(rung.level[0] + at, rung.keep + at, rung.width, mean_energy, cells.columns, out + 1, cells.stride)
-        return
-    for k in range(FIELDS):
-        at = k * finer.stride + (3 + 2 * y) * finer.width + 1
-        pool_row(finer.fields + at, finer.fields + at + finer.width, cells.columns, out + k * cells.stride + 1)
-
-
-cdef void mix_rows(
-    const float* plane, Py_ssize_t width, const int* rows, const float* taps, float_out out
-) noexcept nogil:
-    cdef const float* line[TAPS]
-    cdef Py_ssize_t k, x
-    for k in range(TAPS):
-        line[k] = plane + rows[k] * width
-    for x in range(width):
-        out[x] = (
-            (taps[0] * line[0][x] + taps[1] * line[1][x]) + (taps[2] * line[2][x] + taps[3] * line[3][x])
-        ) + ((taps[4] * line[4][x] + taps[5] * line[5][x]) + (taps[6] * line[6][x] + taps[7] * line[7][x]))
-
-
-cdef void mix_strip(
-    const float* plane, Py_ssize_t width, const int* rows, const float* taps, Py_ssize_t top, Py_ssize_t n_rows,
-    float* strip, float_out out,
-) noexcept nogil:
-    """Up to 8 mixed rows from `top` on, written as columns of `out`, which is `n_rows` wide."""
-    cdef Py_ssize_t count = min(<Py_ssize_t>8, n_rows - top), x, y
-    for y in range(count):
-        mix_rows(plane, width, rows + (top + y) * TAPS, taps + (top + y) * TAPS, strip + y * width)
-    if count == 8:  # a constant length unrolls
-        for x in range(width):
-            for y in range(8):
-                out[x * n_rows + top + y] = strip[y * width + x]
+cdef void for_each(Task task, Rung* rung, int which, Py_ssize_t n_items) noexcept nogil:
+    cdef Py_ssize_t part
+    if rung.n_threads == 1:  # a prange would take the GIL, which a batch's threads share
+        run_part(task, rung, which, n_items, 0)
     else:
-        for x in range(width):
-            for y in range(count):
-                out[x * n_rows + top + y] = strip[y * width + x]
+        for part in prange(rung.n_threads, num_threads=rung.n_threads, schedule="static"):
+            run_part(task, rung, which, n_items, part)
 
 
-cdef Py_ssize_t keep_row(
-    const float* coverage, float least, Py_ssize_t height, Py_ssize_t width, Py_ssize_t y, float_out keep
-) noexcept nogil:
-    """Write 1 where pixels count and 0 elsewhere, and return their number."""
-    cdef Py_ssize_t x, count = 0
-    memset(keep, 0, width * sizeof(float))
-    if BORDER <= y < height - BORDER:
-        for x in range(BORDER, width - BORDER):
-            keep[x] = 1 if coverage == NULL or coverage[y * width + x] > least else 0
-            count += keep[x] != 0
-    return count
-
-
-cdef void add_bands(const double* bands, Py_ssize_t n_bands, Py_ssize_t n, double* out) noexcept nogil:
-    cdef Py_ssize_t band, k
-    memcpy(out, bands, n * sizeof(double))
-    for band in range(1, n_bands):
-        for k in range(n):
-            out[k] += bands[band * n + k]
-
-
-cdef inline Py_ssize_t count_bands(Py_ssize_t n_pixels) noexcept nogil:
-    return (n_pixels + BAND - 1) // BAND
-
-
-cdef int hear_signals(Py_ssize_t n_pixels) except -1 nogil:
-    if n_pixels > PIXELS_BETWEEN_SIGNALS:
+cdef int hear_signals(const Rung* rung) except -1 nogil:
+    if rung.height * rung.width > PIXELS_BETWEEN_SIGNALS:
         with gil:
             PyErr_CheckSignals()
     return 0
 
 
-def work_floats(Py_ssize_t height, Py_ssize_t width):
-    """The size of `work`, for a rung's three coarser levels and later for its cells."""
-    cdef Cells cells = unpooled(NULL, height, width)
-    cdef Py_ssize_t total = 0
-    for _ in range(POOLINGS):
-        cells.fields, cells.stride = NULL, 0
-        cells = pooled(cells)
-        total += FIELDS * cells.stride
-    return max(total, 3 * height * width)
+cdef void ripple_from_keep(Rung* rung) noexcept nogil:
+    """With ones for its values, the ripple's products count pairs."""
+    cdef Py_ssize_t k
+    for k in range(rung.height * rung.width):
+        rung.ripple[k] = <int16_t>rung.keep[k]
 
 
-def ladder_sums(
-    const float[:, :, ::1] image, const Py_ssize_t[:, ::1] shapes, const int[:, ::1] rows,
-    const float[:, ::1] taps, const Py_ssize_t[:, ::1] offsets, const int[::1] threads, float least_coverage,
-    Py_ssize_t fewest_pixels, double least_energy, float[:, ::1] octave, float[::1] keep, float[::1] work,
-    int16_t[::1] ripple, float[:, ::1] lines, double[:, ::1] bands, double[:, ::1] pairs, double[:, ::1] out,
-):
-    """Write a row for each rung: five mean energies, then the products of shapes, envelopes and lags.
+@cython.final
+@cython.internal
+@cython.auto_pickle(False)
+cdef class Climb:
+    """A walk up the rungs of one image, with all the memory that it needs."""
 
-    `image` is the plane and, if there is one, its mask. A rung of `shapes` takes its width and then its
-    height from `rows` and `taps`, and is the transpose of its source, which no statistic sees. With a mask,
-    `pairs` receives how many pairs of pixels each lag has. Returns how many rungs had `fewest_pixels`.
-
-    Scratch: `octave` holds the first four rungs of each plane; `keep` one rung; `ripple` 8 more rows; `lines`
-    8 rows for each thread; `bands` a row as long as `out`'s for each band.
-    """
-    cdef Py_ssize_t n_planes = image.shape[0], n_lags = pairs.shape[1], n_offsets = offsets.shape[1]
-    cdef Py_ssize_t index, height, width, size, source_width, plane, part, k, y, band, n_bands, kept, start
-    cdef Py_ssize_t first_tap = 0, n_rungs = shapes.shape[0]
-    cdef Py_ssize_t places[OCTAVE + 1]
-    cdef double totals[1 + ENERGIES]
-    cdef float energy[ENERGIES]
-    cdef double* partial = &bands[0, 0]
-    cdef const float* source
-    cdef float* place = NULL
-    cdef int n_threads
-    cdef Cells finer, cells
+    cdef const float[:, :, ::1] image
+    cdef const Py_ssize_t[:, ::1] shapes
+    cdef const int[:, ::1] rows
+    cdef const float[:, ::1] taps
+    cdef const int[::1] threads
+    cdef Py_ssize_t next_tap
+    cdef float* octave[OCTAVE][2]
+    cdef Lag runs[RUNS]
+    cdef char* memory
     cdef Rung rung
-    places[0] = 0
+
+    def __cinit__(self, image, plan, threads, bint on_cells):
+        self.image, self.threads = image, threads
+        self.shapes, self.rows, self.taps = plan
+        self.rung.masked, self.rung.runs = self.image.shape[0] == 2, self.runs
+        list_runs(self.runs)
+        self.memory = <char*>PyMem_Malloc(self.lay_out(0, on_cells) + 64)
+        if not self.memory:
+            raise MemoryError
+        self.lay_out(<size_t>cache_line(self.memory), on_cells)
+
+    def __dealloc__(self):
+        PyMem_Free(self.memory)
+
+    cdef size_t lay_out(self, size_t cursor, bint on_cells) noexcept:
+        """Place every array from the address `cursor` on, and return their end: from 0, that is their size."""
+        cdef Rung* rung = &self.rung
+        cdef Py_ssize_t size = self.shapes[0, 0] * self.shapes[0, 1], longest = max(self.shapes[0, 0], self.shapes[0, 1])
+        cdef Py_ssize_t n_blocks = size_blocks(self.shapes[0, 0], self.shapes[0, 1], rung.blocks), index, plane
+        cdef Py_ssize_t floats = max(TURNED_ROWS * longest, <Py_ssize_t>CHUNK_FLOATS)
+        for index in range(self.shapes.shape[0] if on_cells else 0):
+            floats = max(floats, strip_floats(self.shapes[index, 0], self.shapes[index, 1]))
+        rung.scratch_floats = whole_lanes(floats)
+        for index in range(min(self.shapes.shape[0], <Py_ssize_t>OCTAVE)):
+            for plane in range(1 + rung.masked):
+                floats = self.shapes[index, 0] * self.shapes[index, 1]
+                self.octave[index][plane] = <float*>take(&cursor, floats * sizeof(float))
+        rung.keep = <float*>take(&cursor, size * sizeof(float))
+        rung.row_counts = <int*>take(&cursor, longest * sizeof(int))
+        rung.ripple = <int16_t*>take(&cursor, (size + LAG_REACH * longest) * sizeof(int16_t))
+        rung.work = <float*>take(&cursor, max((LEVELS - 1) * size, n_blocks) * sizeof(float))
+        rung.scratch = <float*>take(&cursor, self.threads[0] * rung.scratch_floats * sizeof(float))
+        rung.bands = <double*>take(&cursor, 0 if on_cells else count_bands(size) * SUMS * sizeof(double))
+        return cursor
+
+    cdef void step(self, Py_ssize_t index, bint needed) noexcept nogil:
+        """Move to the next rung, and resample it if it or a later one needs that."""
+        cdef Rung* rung = &self.rung
+        cdef Py_ssize_t plane
+        rung.height, rung.width, rung.n_threads = self.shapes[index, 0], self.shapes[index, 1], self.threads[index]
+        rung.first = BORDER * (rung.width + 1)
+        rung.end = rung.height * rung.width - rung.first
+        rung.rows, rung.taps = &self.rows[self.next_tap, 0], &self.taps[self.next_tap, 0]
+        self.next_tap += rung.height + rung.width
+        rung.source_width = self.image.shape[2] if index < OCTAVE else self.shapes[index - OCTAVE, 1]
+        for plane in range(1 + rung.masked):
+            rung.plane[plane] = self.octave[index % OCTAVE][plane]
+            rung.source[plane] = &self.image[plane, 0, 0] if index < OCTAVE else rung.plane[plane]
+        if needed:
+            resample(rung)
+
+
+cdef inline void* take(size_t* cursor, size_t n_bytes) noexcept:
+    cdef size_t start = cursor[0]
+    cursor[0] = <size_t>cache_line(<void*>(start + n_bytes))
+    return <void*>start
+
+
+cdef int prepare(Rung* rung) except -1 nogil:
+    """Make a resampled rung ready for its sums. Returns whether enough of its pixels count."""
+    hear_signals(rung)
+    rung.n_pixels = select_pixels(rung)
+    if rung.n_pixels < FEWEST:
+        return False
+    smooth(rung)
+    memset(rung.ripple, 0, (rung.height + LAG_REACH) * rung.width * sizeof(int16_t))
+    hear_signals(rung)
+    return True
+
+
+def lags():
+    """The rows down and columns across of each lag in a row of sums."""
+    cdef Lag runs[RUNS]
+    list_runs(runs)
+    return [(runs[lag // RUN].down, runs[lag // RUN].across + lag % RUN) for lag in range(LAGS)]
+
+
+def rung_sums(
+    image,  # IN: float32 (1 or 2, height, width), the plane and any mask
+    plan,  # IN: each rung's shape, then the `Rung.rows` and the `Rung.taps` of all rungs, end to end
+    threads,  # IN: for each rung, never more than for the first
+    double[:, ::1] out,  # OUT: (n_rungs, N_SUMS)
+):
+    """Write each rung's sums. Returns the number of rungs before the first with too few pixels."""
+    cdef Climb climb = Climb(image, plan, threads, False)
+    cdef Py_ssize_t index = 0
     with nogil:
-        for index in range(n_rungs):
-            height, width, n_threads = shapes[index, 0], shapes[index, 1], threads[index]
-            size = height * width
-            if index < OCTAVE:
-                places[index + 1] = places[index] + size
-
-            source_width = image.shape[2] if index < OCTAVE else shapes[index - OCTAVE, 1]
-            for plane in range(n_planes):
-                place = &octave[plane, places[index % OCTAVE]]
-                source = &image[plane, 0, 0] if index < OCTAVE else place
-                for part in prange(n_threads, num_threads=n_threads, schedule="static"):
-                    n_bands = (width + 7) // 8
-                    for y in range(band_start(part, n_threads, n_bands), band_start(part + 1, n_threads, n_bands)):
-                        mix_strip(
-                            source, source_width, &rows[first_tap, 0], &taps[first_tap, 0], 8 * y, width,
-                            &lines[part, 0], &work[0],
-                        )
-                for y in prange(height, num_threads=n_threads, schedule="static"):
-                    k = first_tap + width + y
-                    mix_rows(&work[0], width, &rows[k, 0], &taps[k, 0], place + y * width)
-            first_tap += width + height
-            hear_signals(size)
-
-            source, kept = place if n_planes == 2 else NULL, 0
-            for y in prange(height, num_threads=n_threads, schedule="static"):
-                kept += keep_row(source, least_coverage, height, width, y, &keep[y * width])
-            if kept < fewest_pixels:
-                n_rungs = index
+        while index < out.shape[0]:
+            climb.step(index, True)
+            if not prepare(&climb.rung):
                 break
-            rung.level[0], rung.keep, rung.width = &octave[0, places[index % OCTAVE]], &keep[0], width
-            rung.first = BORDER * (width + 1)
-            rung.end = size - rung.first
+            sum_rung(&climb.rung, &out[index, 0])
+            index += 1
+    return index
 
-            # Each level is the last under a 7-tap binomial whose taps lie 1, 2 and 4 apart.
-            for k in range(3):
-                place = &work[k * size]
-                for part in prange(n_threads, num_threads=n_threads, schedule="static"):
-                    for y in range(band_start(part, n_threads, height), band_start(part + 1, n_threads, height)):
-                        smooth_row(rung.level[k], height, width, y, 1 << k, &lines[part, 0], place + y * width)
-                rung.level[k + 1] = place
-            hear_signals(size)
 
-            n_bands = count_bands(rung.end - rung.first)
-            for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-                energy_band(&rung, rung.first + band * BAND, partial + band * (1 + ENERGIES))
-            add_bands(partial, n_bands, 1 + ENERGIES, totals)
-            for k in range(ENERGIES):
-                out[index, k] = totals[1 + k] / totals[0] + least_energy
-                energy[k] = <float>out[index, k]
-
-            memset(&ripple[0], 0, rung.first * sizeof(int16_t))
-            memset(&ripple[rung.end], 0, (rung.first + LAG_REACH * width) * sizeof(int16_t))
-            for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-                shape_band(&rung, rung.first + band * BAND, energy, &ripple[0], partial + band * SHAPE_PAIRS)
-            add_bands(partial, n_bands, SHAPE_PAIRS, &out[index, ENERGIES])
-            hear_signals(size)
-
-            for plane in range(n_planes):
-                if plane:
-                    for k in range(size):
-                        ripple[k] = <int16_t>keep[k]
-                for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-                    start = rung.first + band * BAND
-                    lag_band(
-                        &ripple[0], start, min(start + BAND, rung.end), &offsets[index, 0], n_offsets,
-                        partial + band * n_lags,
-                    )
-                add_bands(partial, n_bands, n_lags, &pairs[index, 0] if plane else &out[index, FIRST_LAG])
-
-            cells = unpooled(&work[0], height, width)
-            for k in range(POOLINGS):
-                finer, cells = cells, pooled(cells)
-                for y in prange(cells.rows + 6, num_threads=n_threads, schedule="static"):
-                    cell_row(&rung, energy[0], finer, cells, y)
-                n_bands = count_bands(cells.rows * cells.width)
-                for band in prange(n_bands, num_threads=n_threads, schedule="static"):
-                    start = 3 * cells.width + band * BAND
-                    envelope_band(cells.fields, cells.stride, cells.width, start, partial + band * ENVELOPE_PAIRS)
-                add_bands(partial, n_bands, ENVELOPE_PAIRS, &out[index, FIRST_ENVELOPE + k * ENVELOPE_PAIRS])
-            hear_signals(size)
-    return n_rungs
+def grid_sums(
+    image, plan, threads,  # IN: as for `rung_sums`
+    const Py_ssize_t[::1] chosen,  # IN: rungs, ascending
+    const Py_ssize_t[:, ::1] row_edges,  # IN: (n_chosen, rows + 1), in each rung's pixels inside its border
+    const Py_ssize_t[:, ::1] column_edges,  # IN: (n_chosen, columns + 1); both as the image lies
+    float[:, ::1] energies,  # INOUT: (n_chosen, N_ENERGIES), the means that scale the channels; 0 to measure them
+    float[:, :, :, ::1] out,  # OUT: (n_chosen, rows, columns, N_SUMS)
+):
+    """Write the chosen rungs' sums on cells. Returns their number before the first with too few pixels."""
+    cdef Climb climb = Climb(image, plan, threads, True)
+    cdef Py_ssize_t rows = out.shape[1], columns = out.shape[2], done = 0, index, later
+    cdef const Py_ssize_t* down
+    cdef const Py_ssize_t* across
+    cdef bint needed
+    with nogil:
+        for index in range(chosen[chosen.shape[0] - 1] + 1):
+            needed = False
+            for later in range(done, chosen.shape[0]):
+                needed |= (chosen[later] - index) % OCTAVE == 0
+            climb.step(index, needed)
+            if index != chosen[done]:
+                continue
+            if not prepare(&climb.rung):
+                break
+            down, across = &row_edges[done, 0], &column_edges[done, 0]
+            if index // OCTAVE % 2:
+                climb.rung.grid = Grid(rows, columns, down, across, &out[done, 0, 0, 0], columns * SUMS, SUMS)
+            else:  # transposed
+                climb.rung.grid = Grid(columns, rows, across, down, &out[done, 0, 0, 0], SUMS, columns * SUMS)
+            sum_cells(&climb.rung, &energies[done, 0])
+            done += 1
+    return done

@@ -1,127 +1,288 @@
-"""From each rung's sums to its statistics, and from those through a small network to its code.
+"""From rows of sums to their statistics, and from those through a small network to codes.
 
-The work is slight, but as a hundred NumPy calls it would hold the GIL that a batch's threads share. The
-matrix products sum in a fixed order, which those of BLAS do not.
+Both work on a few rows at once, with one row in each vector lane or accumulator. So every row's sums keep one
+fixed order, which those of BLAS do not, and its bits do not depend on the rows beside it.
+Reference: `moments`, `ring_statistics` and `encoded` in tests/reference/ladder.py.
 """
 
-from libc.math cimport log, sqrt
+from cython.parallel cimport prange
+from libc.math cimport log, logf, sqrt, sqrtf
 from libc.string cimport memset
 
-from common cimport float_out
-from ladder_layout cimport ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, POOLINGS, SHAPES, UNIT
+from common cimport band_start, float_out, real
+from inlining cimport not_inlined
+from ladder_layout cimport (
+    ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
+    POOLINGS, SHAPES, SUMS, UNIT, mean_energy,
+)
 
 cdef enum:
-    RINGS = 8
-    FOLDS = 3
+    LANES = 8  # rows of sums
+    RINGS = LAG_REACH
+    LONGEST_RING = LAGS // 4  # no ring holds a quarter of the lags
+    FOLDS = 3  # two-, four- and sixfold
+    # A ring's statistics, each RINGS long.
+    RING_MEAN = 0
+    RING_MOST = 1
+    RING_LEAST = 2
+    RING_DEVIATION = 3
+    RING_FOLDS = 4
+    # The moments of n channels are n means, n deviations and the correlations: 1 less than the pairs of n + 1.
+    STATISTICS = (
+        (ENERGIES - 1) + (FIRST_LAG - FIRST_SHAPE) - (1 + POOLINGS) + (RING_FOLDS + FOLDS) * RINGS
+    )
+    TILE_ROWS = 4  # of a matrix product, held in registers
+    TILE_COLUMNS = 16
+
+N_STATISTICS, N_RINGS, ROWS_AT_ONCE, COLUMNS_AT_ONCE = STATISTICS, RINGS, TILE_ROWS, TILE_COLUMNS
+
+cdef struct Rings:
+    const Py_ssize_t* lags  # ring by ring
+    const Py_ssize_t* ends  # RINGS + 1 bounds in `lags`
+    const double* harmonics  # for each of `lags`, the cosine and sine of each fold of its angle
 
 
-cdef double* write_moments(const double* products, int count, double floor, double* out) noexcept nogil:
-    """Means, log deviations and correlations of `count` channels, from their products with the weight first."""
-    cdef double deviations[SHAPES]
-    cdef const double* means = out
-    cdef const double* pair = products + 1 + count
-    cdef int i, j
+cdef inline real root(real x) noexcept nogil:
+    return sqrtf(x) if real is float else sqrt(x)
+
+
+cdef inline real floored(real variance) noexcept nogil:
+    """A constant channel has no correlations: add the variance of a hundredth of its range."""
+    return variance + <real>1e-4
+
+
+cdef inline void read_lanes(const real** rows, Py_ssize_t k, real* values) noexcept nogil:
+    cdef int lane
+    for lane in range(LANES):
+        values[lane] = rows[lane][k]
+
+
+cdef inline void write_lanes(const real* values, real** rows, Py_ssize_t k) noexcept nogil:
+    cdef int lane
+    for lane in range(LANES):
+        rows[lane][k] = values[lane]
+
+
+cdef Py_ssize_t write_moments(
+    const real** sums, Py_ssize_t first, int count, real** out, Py_ssize_t at
+) noexcept nogil:
+    """Write means, log deviations and correlations of `count` channels from `at` on, and return their end.
+
+    With w the weight, mean i = Σ w x_i / Σ w and covariance ij = Σ w x_i x_j / Σ w - mean i mean j.
+    """
+    cdef real means[SHAPES][LANES]
+    cdef real deviations[SHAPES][LANES]
+    cdef real weight[LANES]
+    cdef real values[LANES]
+    cdef Py_ssize_t pair = first + 1 + count
+    cdef int i, j, lane
+    for lane in range(LANES):
+        weight[lane] = sums[lane][first] if sums[lane][first] > 0 else 1
     for i in range(count):
-        out[i] = products[1 + i] / products[0]
-        deviations[i] = sqrt(pair[0] / products[0] - means[i] * means[i] + floor)
-        out[count + i] = log(deviations[i])
+        read_lanes(sums, first + 1 + i, means[i])
+        read_lanes(sums, pair, values)
+        for lane in range(LANES):
+            means[i][lane] /= weight[lane]
+            deviations[i][lane] = root(floored(values[lane] / weight[lane] - means[i][lane] * means[i][lane]))
+        for lane in range(LANES):
+            values[lane] = logf(deviations[i][lane]) if real is float else log(deviations[i][lane])
+        write_lanes(means[i], out, at + i)
+        write_lanes(values, out, at + count + i)
         pair += count - i
-    out, pair = out + 2 * count, products + 1 + count
+    at, pair = at + 2 * count, first + 1 + count
     for i in range(count):
         for j in range(i + 1, count):
-            out[0] = (pair[j - i] / products[0] - means[i] * means[j]) / (deviations[i] * deviations[j])
-            out += 1
+            read_lanes(sums, pair + j - i, values)
+            for lane in range(LANES):
+                values[lane] = (values[lane] / weight[lane] - means[i][lane] * means[j][lane]) / (
+                    deviations[i][lane] * deviations[j][lane]
+                )
+            write_lanes(values, out, at)
+            at += 1
         pair += count - i
-    return out
+    return at
 
 
-cdef void write_ring(
-    const double* values, const double* harmonics, Py_ssize_t size, double* out
-) noexcept nogil:
-    """One ring's mean, extremes, spread, and two-, four- and sixfold parts, RINGS apart in `out`."""
-    cdef double parts[2 * FOLDS]
-    cdef double total = 0, most = values[0], least = values[0], squares = 0, swing
-    cdef Py_ssize_t i, k
+cdef inline void mean_products(const real** sums, Py_ssize_t lag, real* values) noexcept nogil:
+    cdef real pairs[LANES]
+    cdef int lane
+    read_lanes(sums, FIRST_LAG + lag, values)
+    read_lanes(sums, FIRST_PAIR + lag, pairs)
+    for lane in range(LANES):
+        values[lane] = values[lane] / (pairs[lane] if pairs[lane] > 0 else <real>1) / <real>(UNIT * UNIT)
+
+
+cdef void write_ring(const real** sums, Rings rings, int ring, real** out, Py_ssize_t at) noexcept nogil:
+    """The autocorrelation round one ring: its mean and extremes, and the roots of its deviation and folds."""
+    cdef real values[LONGEST_RING][LANES]
+    cdef real found[RING_FOLDS + FOLDS][LANES]
+    cdef real parts[2 * FOLDS][LANES]
+    cdef real variance[LANES]
+    cdef real swing[LANES]
+    cdef Py_ssize_t first = rings.ends[ring], n = rings.ends[ring + 1] - first, i, k, lane
+    cdef real size = n, tiny = 1e-6, harmonic  # `tiny` keeps the roots' slope finite
+    memset(found, 0, sizeof(found))
     memset(parts, 0, sizeof(parts))
-    for i in range(size):
-        total, most, least = total + values[i], max(most, values[i]), min(least, values[i])
-    for i in range(size):
-        swing = values[i] - total / size
-        squares += swing * swing
+    mean_products(sums, 0, variance)
+    for i in range(n):
+        mean_products(sums, rings.lags[first + i], values[i])
+        for lane in range(LANES):
+            values[i][lane] /= floored(variance[lane])
+            found[RING_MEAN][lane] += values[i][lane]
+    for lane in range(LANES):
+        found[RING_MEAN][lane] /= size
+        found[RING_MOST][lane] = found[RING_LEAST][lane] = values[0][lane]
+    for i in range(n):
+        for lane in range(LANES):
+            found[RING_MOST][lane] = max(found[RING_MOST][lane], values[i][lane])
+            found[RING_LEAST][lane] = min(found[RING_LEAST][lane], values[i][lane])
+            swing[lane] = values[i][lane] - found[RING_MEAN][lane]
+            found[RING_DEVIATION][lane] += swing[lane] * swing[lane]
         for k in range(2 * FOLDS):
-            parts[k] += swing * harmonics[2 * FOLDS * i + k] / size
-    out[0], out[RINGS], out[2 * RINGS] = total / size, most, least
-    out[3 * RINGS] = sqrt(sqrt(squares / size + 1e-6))
+            harmonic = <real>rings.harmonics[2 * FOLDS * (first + i) + k]
+            for lane in range(LANES):
+                parts[k][lane] += swing[lane] * harmonic / size
+    for lane in range(LANES):
+        found[RING_DEVIATION][lane] = root(root(found[RING_DEVIATION][lane] / size + tiny))
     for k in range(FOLDS):
-        out[(4 + k) * RINGS] = sqrt(sqrt(parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1] + 1e-6))
+        for lane in range(LANES):
+            found[RING_FOLDS + k][lane] = root(root(
+                parts[2 * k][lane] * parts[2 * k][lane] + parts[2 * k + 1][lane] * parts[2 * k + 1][lane] + tiny
+            ))
+    for k in range(RING_FOLDS + FOLDS):
+        write_lanes(found[k], out, at + k * RINGS + ring)
+
+
+cdef void write_statistics(
+    const real* first_sums, Py_ssize_t n_rows, Rings rings, real* first_out, real* n_pixels
+) noexcept nogil:
+    """The statistics of n_rows <= LANES rows. Spare lanes repeat the last."""
+    cdef const real* sums[LANES]
+    cdef real* out[LANES]
+    cdef Py_ssize_t at = ENERGIES - 1, lane
+    cdef double finest
+    cdef int k
+    for lane in range(LANES):
+        sums[lane] = first_sums + min(lane, n_rows - 1) * SUMS
+        out[lane] = first_out + min(lane, n_rows - 1) * STATISTICS
+    for lane in range(n_rows):
+        n_pixels[lane] = sums[lane][FIRST_SHAPE] / <real>(UNIT * UNIT)
+        finest = mean_energy(sums[lane][0], n_pixels[lane])
+        for k in range(1, ENERGIES):
+            out[lane][k - 1] = <real>log(mean_energy(sums[lane][k], n_pixels[lane]) / finest)
+    at = write_moments(sums, FIRST_SHAPE, SHAPES - 1, out, at)
+    for k in range(POOLINGS):
+        at = write_moments(sums, FIRST_ENVELOPE + k * ENVELOPE_PAIRS, ENVELOPES - 1, out, at)
+    for k in range(RINGS):
+        write_ring(sums, rings, k, out, at)
 
 
 def statistics(
-    const double[:, ::1] sums, const double[:, ::1] pairs, const Py_ssize_t[::1] order,
-    const Py_ssize_t[::1] ends, const double[:, ::1] harmonics, double floor, double[::1] values,
-    double[:, ::1] out, double[::1] n_pixels,
+    const real[:, ::1] sums,  # IN: (n_rows, N_SUMS)
+    const Py_ssize_t[::1] lags, const Py_ssize_t[::1] ends, const double[:, ::1] harmonics,  # IN: see `Rings`
+    real[:, ::1] out,  # OUT: (n_rows, N_STATISTICS)
+    real[::1] n_pixels,  # OUT: (n_rows,)
+    int n_threads,
 ):
-    """`order` lists the lags ring by ring, `ends` bounds the rings, and `values` is as long as `order`."""
-    cdef const double* row
-    cdef double* cursor
-    cdef double variance, unit = <double>UNIT * UNIT
-    cdef Py_ssize_t rung, k
-    with nogil:
-        for rung in range(sums.shape[0]):
-            row, cursor = &sums[rung, 0], &out[rung, 0]
-            n_pixels[rung] = row[ENERGIES] / unit
-            for k in range(1, ENERGIES):
-                cursor[k - 1] = log(row[k] / row[0])
-            cursor = write_moments(row + ENERGIES, SHAPES - 1, floor, cursor + ENERGIES - 1)
-            for k in range(POOLINGS):
-                cursor = write_moments(row + FIRST_ENVELOPE + k * ENVELOPE_PAIRS, ENVELOPES - 1, floor, cursor)
-            variance = row[FIRST_LAG] / pairs[rung, 0] / unit + floor
-            for k in range(order.shape[0]):
-                values[k] = row[FIRST_LAG + order[k]] / max(pairs[rung, order[k]], 1.0) / unit / variance
-            for k in range(RINGS):
-                write_ring(&values[ends[k]], &harmonics[ends[k], 0], ends[k + 1] - ends[k], cursor + k)
+    cdef Rings rings = Rings(&lags[0], &ends[0], &harmonics[0, 0])
+    cdef Py_ssize_t n_rows = sums.shape[0], group, row
+    for group in prange((n_rows + LANES - 1) // LANES, nogil=True, num_threads=n_threads, schedule="static"):
+        row = group * LANES
+        write_statistics(&sums[row, 0], min(<Py_ssize_t>LANES, n_rows - row), rings, &out[row, 0], &n_pixels[row])
 
 
-cdef void multiply(
-    const float* row, const float* matrix, Py_ssize_t height, Py_ssize_t width, const float* bias, float_out out
+cdef struct Layer:
+    const float* weights  # (n_outputs / TILE_COLUMNS, n_inputs, TILE_COLUMNS)
+    Py_ssize_t n_inputs, n_outputs
+
+cdef struct Network:
+    const float* mean
+    const float* deviation
+    float most_deviations
+    Layer summary, hidden, output
+    const float* hidden_bias
+    const float* output_bias
+
+
+cdef not_inlined multiply_tile(
+    const float* rows, const float* weights, Py_ssize_t n_inputs, Py_ssize_t pitch, float_out out
 ) noexcept nogil:
-    cdef Py_ssize_t k, x
-    cdef const float* line
-    memset(out, 0, width * sizeof(float))
-    for k in range(0, height - 3, 4):
-        line = matrix + k * width
-        for x in range(width):
-            out[x] = (
-                ((out[x] + row[k] * line[x]) + row[k + 1] * line[width + x]) + row[k + 2] * line[2 * width + x]
-            ) + row[k + 3] * line[3 * width + x]
-    for k in range(height - height % 4, height):
-        for x in range(width):
-            out[x] += row[k] * matrix[k * width + x]
-    for x in range(width if bias else 0):
-        out[x] += bias[x]
+    """out = rows @ weights, summed in order of the inputs. Rows lie `pitch` apart in `rows` and `out`."""
+    cdef float sums[TILE_ROWS][TILE_COLUMNS]
+    cdef Py_ssize_t k, x, y
+    for y in range(TILE_ROWS):
+        for x in range(TILE_COLUMNS):
+            sums[y][x] = 0
+    for k in range(n_inputs):
+        for x in range(TILE_COLUMNS):
+            for y in range(TILE_ROWS):
+                sums[y][x] += rows[y * pitch + k] * weights[k * TILE_COLUMNS + x]
+    for y in range(TILE_ROWS):
+        for x in range(TILE_COLUMNS):
+            out[y * pitch + x] = sums[y][x]
+
+
+cdef void multiply(const float* rows, Layer layer, Py_ssize_t n_rows, Py_ssize_t pitch, float* out) noexcept nogil:
+    cdef Py_ssize_t column, row, x, y
+    for column in range(layer.n_outputs // TILE_COLUMNS):
+        for row in range((n_rows + TILE_ROWS - 1) // TILE_ROWS):
+            x, y = column * TILE_COLUMNS, row * TILE_ROWS
+            multiply_tile(
+                rows + y * pitch, layer.weights + x * layer.n_inputs, layer.n_inputs, pitch, out + y * pitch + x
+            )
+
+
+cdef void encode_rows(
+    const real* statistics, Py_ssize_t n_rows, const Network* network, float* scratch, Py_ssize_t pitch,
+    float* out, Py_ssize_t n_outputs,
+) noexcept nogil:
+    """A row of `scratch` holds the scores, the summary, the hidden layer and the output, end to end."""
+    cdef float* summary = scratch + STATISTICS
+    cdef float* hidden = summary + network.summary.n_outputs
+    cdef float* output = hidden + network.hidden.n_outputs
+    cdef real most = network.most_deviations, score
+    cdef Py_ssize_t k, y
+    for y in range(n_rows):
+        for k in range(STATISTICS):
+            score = (statistics[y * STATISTICS + k] - network.mean[k]) / network.deviation[k]
+            scratch[y * pitch + k] = <float>min(max(score, -most), most)
+    multiply(scratch, network.summary, n_rows, pitch, summary)
+    multiply(summary, network.hidden, n_rows, pitch, hidden)
+    for y in range(n_rows):
+        for k in range(network.hidden.n_outputs):
+            hidden[y * pitch + k] = max(hidden[y * pitch + k] + network.hidden_bias[k], <float>0)
+    multiply(summary, network.output, n_rows, pitch, output)
+    for y in range(n_rows):
+        for k in range(n_outputs):
+            out[y * n_outputs + k] = output[y * pitch + k] + network.output_bias[k]
+
+
+cdef inline Layer layer_of(const float[:, :, ::1] tiles) noexcept:
+    return Layer(&tiles[0, 0, 0], tiles.shape[1], tiles.shape[0] * TILE_COLUMNS)
 
 
 def encode(
-    const double[:, ::1] statistics, double most_deviations, float[::1] scratch, float[:, ::1] codes, *,
-    const float[::1] mean, const float[::1] deviation, const float[:, ::1] summary, const float[:, ::1] hidden,
-    const float[::1] hidden_bias, const float[:, ::1] out, const float[::1] out_bias,
+    const real[:, ::1] statistics,  # IN: (n_rows, N_STATISTICS)
+    float most_deviations,
+    float[:, :, ::1] scratch,  # zeros: (n_threads, a multiple of ROWS_AT_ONCE, N_STATISTICS + all layers' outputs)
+    float[:, ::1] codes,  # OUT: (n_rows, len(out_bias))
+    *,  # IN: the network, with its matrices laid out as in `Layer`
+    const float[::1] mean, const float[::1] deviation, const float[:, :, ::1] summary,
+    const float[:, :, ::1] hidden, const float[::1] hidden_bias, const float[:, :, ::1] out,
+    const float[::1] out_bias,
 ):
-    """A linear summary of the clipped scores, a rectified layer on it, and an output from both.
-
-    `scratch` is as long as the scores and both layers together.
-    """
-    cdef Py_ssize_t n_scores = summary.shape[0], n_summary = summary.shape[1], n_hidden = hidden.shape[1], rung, k
-    cdef float* scores = &scratch[0]
-    cdef float* first = scores + n_scores
-    cdef float* second = first + n_summary
-    with nogil:
-        for rung in range(statistics.shape[0]):
-            for k in range(n_scores):
-                scores[k] = <float>min(
-                    max((statistics[rung, k] - mean[k]) / deviation[k], -most_deviations), most_deviations
-                )
-            multiply(scores, &summary[0, 0], n_scores, n_summary, NULL, first)
-            multiply(first, &hidden[0, 0], n_summary, n_hidden, &hidden_bias[0], second)
-            for k in range(n_hidden):
-                second[k] = max(second[k], <float>0)
-            multiply(first, &out[0, 0], out.shape[0], out.shape[1], &out_bias[0], &codes[rung, 0])
+    """s = clip((statistics - mean) / deviation) @ summary; codes = [s, relu(s @ hidden + bias)] @ out + bias."""
+    cdef Network network = Network(
+        &mean[0], &deviation[0], most_deviations, layer_of(summary), layer_of(hidden), layer_of(out),
+        &hidden_bias[0], &out_bias[0],
+    )
+    cdef Py_ssize_t n_rows = statistics.shape[0], batch = scratch.shape[1], part, row, end
+    cdef int n_threads = scratch.shape[0]
+    for part in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
+        row, end = band_start(part, n_threads, n_rows), band_start(part + 1, n_threads, n_rows)
+        while row < end:
+            encode_rows(
+                &statistics[row, 0], min(batch, end - row), &network, &scratch[part, 0, 0], scratch.shape[2],
+                &codes[row, 0], codes.shape[1],
+            )
+            row = row + batch

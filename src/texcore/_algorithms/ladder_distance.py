@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from texcore._algorithms.ladder_colour import COLOUR_NAMES
+from texcore._algorithms.ladder_network import CODE_LENGTH
 from texcore._algorithms.rungs import RUNGS_PER_OCTAVE
 from texcore._core.arrays import Array, Doubles
 from texcore._core.kernels import ladder_search as kernel
 from texcore._core.threads import threads_for
 from texcore.distances import Distance, State
-
-COLOUR_NAMES = ("hue_strength", "tint_red", "tint_blue", "hue_red", "hue_yellow")
-CODE_LENGTH = 48
 
 _SHIFTS = np.arange(kernel.SHIFTS) - kernel.SHIFTS // 2
 # Few rungs overlap at a long shift, and they match by chance more easily.

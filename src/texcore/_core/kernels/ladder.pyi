@@ -1,25 +1,21 @@
 from texcore._core.arrays import Array, Doubles, Floats
 
-BAND_PIXELS: int
-SUMS_BEFORE_LAGS: int
+RUNGS_PER_OCTAVE: int
+N_TAPS: int
+BORDER_PIXELS: int
+FEWEST_PIXELS: int
+N_ENERGIES: int
+N_SUMS: int
 
-def work_floats(height: int, width: int) -> int: ...
-def ladder_sums(
+def lags() -> list[tuple[int, int]]: ...
+def rung_sums(image: Floats, plan: tuple[Array, Array, Floats], threads: Array, out: Doubles) -> int: ...
+def grid_sums(
     image: Floats,
-    shapes: Array,
-    rows: Array,
-    taps: Floats,
-    offsets: Array,
+    plan: tuple[Array, Array, Floats],
     threads: Array,
-    least_coverage: float,
-    fewest_pixels: int,
-    least_energy: float,
-    octave: Floats,
-    keep: Floats,
-    work: Floats,
-    ripple: Array,
-    lines: Floats,
-    bands: Doubles,
-    pairs: Doubles,
-    out: Doubles,
+    chosen: Array,
+    row_edges: Array,
+    column_edges: Array,
+    energies: Floats,
+    out: Floats,
 ) -> int: ...

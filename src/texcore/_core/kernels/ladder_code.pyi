@@ -1,16 +1,13 @@
 from texcore._core.arrays import Array, Doubles, Floats
 
+N_STATISTICS: int
+N_RINGS: int
+ROWS_AT_ONCE: int
+COLUMNS_AT_ONCE: int
+
 def statistics(
-    sums: Doubles,
-    pairs: Doubles,
-    order: Array,
-    ends: Array,
-    harmonics: Doubles,
-    floor: float,
-    values: Doubles,
-    out: Doubles,
-    n_pixels: Doubles,
+    sums: Array, lags: Array, ends: Array, harmonics: Doubles, out: Array, n_pixels: Array, n_threads: int
 ) -> None: ...
 def encode(
-    statistics: Doubles, most_deviations: float, scratch: Floats, codes: Floats, **network: Floats
+    statistics: Array, most_deviations: float, scratch: Floats, codes: Floats, **network: Floats
 ) -> None: ...

@@ -1,0 +1,174 @@
+# The sums of a rung on each cell of a grid: the ladder's own channels, added up cell by cell.
+#
+# A task takes one row of cells. It turns a strip of the rung's rows into channels, packs each cell's part of
+# the strip into chunks, and sums their products. A block belongs to the cell that holds its centre, and a pair
+# of pixels to the cell of the first. Reference: `statistics` with `region=`, in tests/reference/ladder.py.
+
+cdef enum:
+    STRIP_PIXELS = 8192  # whose channels stay in the second-level cache
+    FEWEST_STRIP_ROWS = 16  # or else narrow cells would give short chunks
+    PIXELS = -1  # in place of a pooling
+
+
+cdef inline Py_ssize_t strip_rows(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
+    return min(max(STRIP_PIXELS // width, <Py_ssize_t>FEWEST_STRIP_ROWS), height)
+
+
+cdef inline Py_ssize_t strip_pitch(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
+    """From one channel of a strip to the next: with room to read past its end, and odd in cache lines."""
+    return (strip_rows(height, width) * width + LANES + 63) // 64 * 64 + 32
+
+
+cdef inline Py_ssize_t strip_floats(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
+    """A task's scratch: a chunk, then a strip. The two patches of `lag_cells` are smaller."""
+    return CHUNK_FLOATS + SHAPES * strip_pitch(height, width) // 2
+
+
+cdef inline float* cell_sums(const Rung* rung, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    return rung.grid.sums + row * rung.grid.row_stride + column * rung.grid.column_stride
+
+
+cdef inline Py_ssize_t edge_at(const Py_ssize_t* edges, Py_ssize_t k, Py_ssize_t n, int pooling) noexcept nogil:
+    """Edge k of n cells: in pixels, or else the first block whose centre lies past it."""
+    if pooling == PIXELS:
+        return edges[k]
+    cdef Py_ssize_t side = 2 << pooling
+    return (edges[k] + (side if edges[k] == edges[n] else side // 2) - 1) // side
+
+
+cdef inline void copy_lanes(const int16_t* source, Py_ssize_t n, int16_t* out) noexcept nogil:
+    """Copy n values, and whatever follows them up to a whole group of lanes."""
+    cdef Py_ssize_t x = 0
+    while x < n:
+        memcpy(out + x, source + x, LANES * sizeof(int16_t))
+        x += LANES
+
+
+cdef void energy_cells(Rung* rung, int _unused, Py_ssize_t row, float* columns) noexcept nogil:
+    cdef const Grid* grid = &rung.grid
+    cdef Py_ssize_t width = rung.width - 2 * BORDER, column, k, x, y
+    cdef float* sums
+    memset(columns, 0, ENERGIES * width * sizeof(float))
+    for y in range(grid.row_edges[row], grid.row_edges[row + 1]):
+        add_energies(rung, rung.first + y * rung.width, width, columns, width)
+    for column in range(grid.columns):
+        sums = cell_sums(rung, row, column)
+        memset(sums, 0, SUMS * sizeof(float))
+        for x in range(grid.column_edges[column], grid.column_edges[column + 1]):
+            for k in range(ENERGIES):
+                sums[k] += columns[k * width + x]
+
+
+cdef void add_box_pairs(
+    const int16_t* strip, Py_ssize_t pitch, Py_ssize_t width, int count, Box box, int16_t* chunk, float* sums
+) noexcept nogil:
+    """Add the products of a strip's `count` channels over `box`."""
+    cdef Py_ssize_t filled = 0, n, x, y, k, group
+    for y in range(box.top, box.bottom):
+        x = box.left
+        while x < box.right:
+            n = min(box.right - x, CHUNK - filled)
+            for group in range(whole_lanes(n) // LANES):
+                for k in range(count):
+                    copy_lanes(
+                        strip + k * pitch + y * width + x + group * LANES, LANES,
+                        chunk + k * PITCH + filled + group * LANES,
+                    )
+            x, filled = x + n, filled + n
+            if filled == CHUNK:
+                add_pairs(chunk, count, CHUNK, sums)
+                filled = 0
+    if filled:
+        add_pairs(chunk, count, filled, sums)
+
+
+cdef void channel_cells(Rung* rung, int pooling, Py_ssize_t row, float* scratch) noexcept nogil:
+    """The products of the shape channels, for PIXELS, or else of one pooling's envelope channels."""
+    cdef const Grid* grid = &rung.grid
+    cdef int16_t* strip = <int16_t*>(scratch + CHUNK_FLOATS)
+    cdef Py_ssize_t pitch = strip_pitch(rung.height, rung.width), most_rows = strip_rows(rung.height, rung.width)
+    cdef Py_ssize_t top = edge_at(grid.row_edges, row, grid.rows, pooling)
+    cdef Py_ssize_t bottom = edge_at(grid.row_edges, row + 1, grid.rows, pooling)
+    cdef Py_ssize_t width = rung.width, first = rung.first, gap = 2 * BORDER, first_sum = FIRST_SHAPE
+    cdef Py_ssize_t start, n, x, column
+    cdef int count = SHAPES
+    cdef Box box
+    if pooling != PIXELS:
+        width, gap, count = rung.blocks[pooling].width, 2 * FRAME_COLUMNS, ENVELOPES
+        first, first_sum = FRAME_ROWS * width + FRAME_COLUMNS, FIRST_ENVELOPE + pooling * ENVELOPE_PAIRS
+    while top < bottom:
+        box.top, box.bottom = 0, min(most_rows, bottom - top)
+        start, n, x = first + top * width, box.bottom * width - gap, 0
+        while x < n:
+            if pooling == PIXELS:
+                shape_chunk(rung, start + x, min(<Py_ssize_t>CHUNK, n - x), strip + x, pitch)
+            else:
+                envelope_chunk(rung.blocks + pooling, start + x, min(<Py_ssize_t>CHUNK, n - x), strip + x, pitch)
+            x += CHUNK
+        for column in range(grid.columns):
+            box.left = edge_at(grid.column_edges, column, grid.columns, pooling)
+            box.right = edge_at(grid.column_edges, column + 1, grid.columns, pooling)
+            add_box_pairs(
+                strip, pitch, width, count, box, <int16_t*>scratch, cell_sums(rung, row, column) + first_sum
+            )
+        top += box.bottom
+
+
+cdef void add_box_lags(const Rung* rung, Box box, int16_t* scratch, float* sums) noexcept nogil:
+    """Add the products of the ripple in `box` with the ripple in and round it, from two compact patches."""
+    cdef Py_ssize_t rows = box.bottom - box.top, columns = box.right - box.left, y
+    cdef Py_ssize_t width = columns + 2 * LAG_REACH, size = (rows + LAG_REACH) * width
+    cdef const int16_t* corner = rung.ripple + rung.first + box.top * rung.width + box.left
+    cdef int16_t* inside = scratch
+    cdef int16_t* around = inside + whole_lanes(rows * width)
+    for y in range(rows):
+        copy_lanes(corner + y * rung.width, columns, inside + y * width)
+        memset(inside + y * width + columns, 0, 2 * LAG_REACH * sizeof(int16_t))
+    for y in range(rows + LAG_REACH):
+        copy_lanes(corner + y * rung.width - LAG_REACH, width, around + y * width)
+    memset(around + size, 0, 2 * LANES * sizeof(int16_t))
+    add_lags(rung.runs, inside, around + LAG_REACH, width, rows * width - 2 * LAG_REACH, sums)
+
+
+cdef void lag_cells(Rung* rung, int first_sum, Py_ssize_t row, float* scratch) noexcept nogil:
+    cdef const Grid* grid = &rung.grid
+    cdef Py_ssize_t most_rows = strip_rows(rung.height, rung.width), bottom = grid.row_edges[row + 1], column
+    cdef float* sums
+    cdef Box box
+    for column in range(grid.columns):
+        box = Box(grid.row_edges[row], bottom, grid.column_edges[column], grid.column_edges[column + 1])
+        sums = cell_sums(rung, row, column)
+        if not rung.masked:
+            count_pairs(rung, box, sums + FIRST_PAIR)
+        while box.top < bottom and sums[FIRST_SHAPE]:
+            box.bottom = min(box.top + most_rows, bottom)
+            add_box_lags(rung, box, <int16_t*>scratch, sums + first_sum)
+            box.top = box.bottom
+
+
+cdef int sum_cells(Rung* rung, float* energies) except -1 nogil:
+    """`energies` scale the channels. If they are zero, they receive the rung's own means first."""
+    cdef double totals[ENERGIES]
+    cdef Py_ssize_t n_rows = rung.grid.rows, cell
+    cdef int k
+    for_each(energy_cells, rung, 0, n_rows)
+    memset(totals, 0, sizeof(totals))
+    for cell in range(n_rows * rung.grid.columns):
+        for k in range(ENERGIES):
+            totals[k] += rung.grid.sums[cell * SUMS + k]
+    if not energies[0]:
+        for k in range(ENERGIES):
+            energies[k] = <float>mean_energy(totals[k], rung.n_pixels)
+    memcpy(rung.energy, energies, sizeof(rung.energy))
+
+    for_each(channel_cells, rung, PIXELS, n_rows)
+    hear_signals(rung)
+    for_each(lag_cells, rung, FIRST_LAG, n_rows)
+    if rung.masked:
+        ripple_from_keep(rung)
+        for_each(lag_cells, rung, FIRST_PAIR, n_rows)
+
+    pool(rung)
+    for k in range(POOLINGS):
+        for_each(channel_cells, rung, k, n_rows)
+    return 0

@@ -1,0 +1,385 @@
+# The channels of a rung: what its pixels, and blocks of them, contribute to the sums.
+#
+# Planes are walked as flat arrays, so that narrow rungs fill the vector lanes too; `keep` is 0 on the border
+# and outside the mask. A chunk of pixels is turned into a few dozen bounded channels that stay in cache, and
+# rounded to 16 bits. The constants in the formulas are part of the trained network: none can change alone.
+#
+# In the comments, g = dx + i dy is a level's gradient, s = plus + i cross its saddle, L its Laplacian, and
+# e = |g|² + |s|² + L² their energy. <a, b> is the real part of a times the conjugate of b.
+# Reference: `jet`, `shape_channels` and `envelope_statistics` in tests/reference/ladder.py.
+
+cdef enum:  # the energies, after the e of levels 0, 1 and 2
+    WIDE_ENERGY = 3  # (level 0 - level 3)²
+    NARROW_ENERGY = 4  # (level 0 - level 1)²
+
+cdef enum:  # the shape channels of one level, with g, s and L divided by √(e + 0.1 mean e)
+    LAPLACIAN = 0  # L
+    CONTRAST = 1  # (e / mean e)^¼ - 1
+    SLOPE = 2  # |g|
+    CURVATURE = 3  # |L|
+    SADDLE_SIZE = 4  # |s|
+    ALIGNMENT = 5  # <s, d>, where d = g² / (|g| + 0.1) has the gradient's angle doubled, as s has
+    LEVEL_CHANNELS = 6
+
+cdef enum:  # where a level's g, s and d lie in its `vectors`: the real part, then the imaginary
+    GRADIENT = 0
+    SADDLE = 2 * CHUNK
+    DOUBLED = 4 * CHUNK
+    VECTORS = 6 * CHUNK
+
+cdef enum:  # the shape channels, after the weight
+    LEVEL_0 = 1
+    LEVEL_1 = LEVEL_0 + LEVEL_CHANNELS
+    LEVEL_2 = LEVEL_1 + LEVEL_CHANNELS  # LAPLACIAN and CONTRAST only
+    G0_G1 = LEVEL_2 + 2  # <g of level 0, g of level 1>, and so on
+    S0_S1 = G0_G1 + 1
+    D0_D1 = G0_G1 + 2
+    S0_D1 = G0_G1 + 3
+    D0_S1 = G0_G1 + 4
+    G1_G2 = G0_G1 + 5
+    BRIGHTNESS = G0_G1 + 6  # level 0 - level 3, squashed
+    RING_BALANCE = BRIGHTNESS + 1  # the mean of 8 soft signs on a circle of radius 3
+    RING_UNIFORMITY = BRIGHTNESS + 2  # the mean product of neighbouring signs
+    RING_SYMMETRY = BRIGHTNESS + 3  # and of opposite ones
+    RING_STRENGTH = BRIGHTNESS + 4  # the balance, squared
+
+cdef enum:  # the fields that are pooled onto blocks, times the weight, in units of √(mean e)
+    WEIGHT = 0
+    AMPLITUDE = 1  # a = √(e + 0.01 mean e)
+    TWOFOLD = 2  # (g² + 2 L s) / a: two fields
+    FOURFOLD = 4  # s² / a: two fields
+    POLARITY = 6  # L |L| / a
+    GREY = 7  # level 0
+    FIELDS = 8
+
+cdef enum:  # the envelope channels, after the weight; "near" is a 5x5 binomial mean of blocks
+    NEAR_AMPLITUDE = 1  # √(near a) - 1; all the others are in units of near a
+    NEAR_TWOFOLD = 2  # lengths
+    NEAR_FOURFOLD = 3
+    AMPLITUDE_STEP = 4  # a step is the block's field less the near one
+    AMPLITUDE_STEP_SIZE = 5
+    TWOFOLD_STEP = 6  # lengths
+    FOURFOLD_STEP = 7
+    POLARITY_STEP = 8
+    NEAR_POLARITY = 9
+    GREY_STEP = 10  # squashed
+    RISE_ALIGNMENT = 11  # does the amplitude change along the near direction, or across it?
+
+cdef enum:
+    LIMIT = 2816  # a channel's largest size in fixed point, so that a chunk's products fit 32 bits
+    FRAME_ROWS = 3  # zeros above and below the blocks: a flat walk of 5x5 windows reads into the third
+    FRAME_COLUMNS = 1  # and on either side, so that two lie between rows
+
+cdef struct Jet:
+    float dx, dy, laplace, plus, cross, energy
+
+
+cdef inline Jet jet_at(const float* p, Py_ssize_t across, Py_ssize_t down) noexcept nogil:
+    """g, L and s from nearly isotropic 3x3 differences."""
+    cdef float east = p[across], west = p[-across], south = p[down], north = p[-down]
+    cdef float se = p[down + across], sw = p[down - across], ne = p[across - down], nw = p[-across - down]
+    cdef Jet jet
+    jet.dx = (<float>4 * (east - west) + ((se - nw) + (ne - sw))) * <float>(1.0 / 12)
+    jet.dy = (<float>4 * (south - north) + ((se - nw) - (ne - sw))) * <float>(1.0 / 12)
+    jet.laplace = (
+        <float>0.4 * ((east + west) + (south + north)) + <float>0.1 * ((se + nw) + (ne + sw))
+    ) - <float>2 * p[0]
+    jet.plus = <float>0.6 * ((east + west) - (south + north))
+    jet.cross = <float>0.35 * ((se + nw) - (ne + sw))
+    jet.energy = (
+        (jet.dx * jet.dx + jet.dy * jet.dy) + (jet.plus * jet.plus + jet.cross * jet.cross)
+    ) + jet.laplace * jet.laplace
+    return jet
+
+
+cdef inline float length(float x, float y) noexcept nogil:
+    return sqrtf(x * x + y * y)
+
+
+cdef inline float clipped(float x) noexcept nogil:
+    x = x if x < <float>1 else <float>1
+    return x if x > <float>-1 else <float>-1
+
+
+cdef inline void to_fixed_point(
+    const float* values, const float* gains, bint clip, Py_ssize_t n, int16_t* out
+) noexcept nogil:
+    cdef int32_t shifted  # made positive, since conversion cuts towards zero
+    cdef Py_ssize_t x
+    for x in range(n):
+        shifted = <int32_t>(values[x] * gains[x] + <float>(LIMIT + 0.5))
+        out[x] = <int16_t>((min(max(shifted, 0), 2 * LIMIT) if clip else shifted) - LIMIT)
+
+
+cdef inline void add_jet_energies(
+    const float* level, Py_ssize_t across, Py_ssize_t down, const float* keep, Py_ssize_t n, float_out out
+) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] += keep[x] * jet_at(level + x, across, down).energy
+
+
+cdef void add_energies(
+    const Rung* rung, Py_ssize_t start, Py_ssize_t n, float_out out, Py_ssize_t stride
+) noexcept nogil:
+    """Add each energy of n pixels from `start` to its row of `out`."""
+    cdef const float* keep = rung.keep + start
+    cdef float wide, narrow
+    cdef Py_ssize_t k, x
+    for k in range(3):
+        add_jet_energies(rung.level[k] + start, 1 << k, rung.width << k, keep, n, out + k * stride)
+    for x in range(n):
+        wide = rung.level[0][start + x] - rung.level[3][start + x]
+        narrow = rung.level[0][start + x] - rung.level[1][start + x]
+        out[WIDE_ENERGY * stride + x] += keep[x] * wide * wide
+        out[NARROW_ENERGY * stride + x] += keep[x] * narrow * narrow
+
+
+cdef inline void level_channels(
+    const Rung* rung, int level, Py_ssize_t start, Py_ssize_t n, float_out vectors, float_out out
+) noexcept nogil:
+    """One level's own channels, and its `vectors`. Level 2 stops after g and two channels."""
+    cdef const float* pixels = rung.level[level] + start
+    cdef Py_ssize_t across = 1 << level, down = rung.width << level, x
+    cdef float floor = <float>0.1 * rung.energy[level], per_mean = <float>1 / rung.energy[level]
+    cdef float most = (1 + <double>LIMIT / UNIT) ** 4  # no channel but the contrast can pass the limit
+    cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine
+    cdef Jet jet
+    for x in range(n):
+        jet = jet_at(pixels + x, across, down)
+        gain = <float>1 / sqrtf(jet.energy + floor)
+        vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x] = jet.dx * gain, jet.dy * gain
+        out[LAPLACIAN * CHUNK + x] = jet.laplace * gain
+        out[CONTRAST * CHUNK + x] = sqrtf(sqrtf(min(jet.energy * per_mean, most))) - <float>1
+        if level < 2:
+            vectors[SADDLE + x], vectors[SADDLE + CHUNK + x] = jet.plus * gain, jet.cross * gain
+    # A loop of its own: one long chain of roots and divisions would leave the divider waiting.
+    for x in range(n if level < 2 else 0):
+        dx, dy = vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x]
+        plus, cross = vectors[SADDLE + x], vectors[SADDLE + CHUNK + x]
+        slope = length(dx, dy)
+        shrink = <float>1 / (slope + <float>0.1)
+        cosine, sine = (dx * dx - dy * dy) * shrink, <float>2 * dx * dy * shrink
+        vectors[DOUBLED + x], vectors[DOUBLED + CHUNK + x] = cosine, sine
+        out[SLOPE * CHUNK + x] = slope
+        out[CURVATURE * CHUNK + x] = fabsf(out[LAPLACIAN * CHUNK + x])
+        out[SADDLE_SIZE * CHUNK + x] = length(plus, cross)
+        out[ALIGNMENT * CHUNK + x] = plus * cosine + cross * sine
+
+
+cdef inline void agreement(const float* a, const float* b, Py_ssize_t n, float_out out) noexcept nogil:
+    """out = <a, b>."""
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = a[x] * b[x] + a[CHUNK + x] * b[CHUNK + x]
+
+
+cdef void ring_channels(
+    const float* level, Py_ssize_t width, float gain, Py_ssize_t n, float_out out
+) noexcept nogil:
+    """A soft local binary pattern: s0 to s7 are the clipped steps to a circle, in order round it."""
+    cdef float s0, s1, s2, s3, s4, s5, s6, s7, balance
+    cdef const float* p
+    cdef Py_ssize_t x
+    for x in range(n):
+        p = level + x
+        s0, s4 = clipped((p[3] - p[0]) * gain), clipped(((p - 3)[0] - p[0]) * gain)
+        s2, s6 = clipped((p[3 * width] - p[0]) * gain), clipped((p[-3 * width] - p[0]) * gain)
+        s1, s5 = clipped((p[2 * width + 2] - p[0]) * gain), clipped((p[-2 * width - 2] - p[0]) * gain)
+        s3, s7 = clipped((p[2 * width - 2] - p[0]) * gain), clipped((p[2 - 2 * width] - p[0]) * gain)
+        balance = <float>0.125 * (((s0 + s4) + (s2 + s6)) + ((s1 + s5) + (s3 + s7)))
+        out[RING_BALANCE * CHUNK + x] = balance
+        out[RING_UNIFORMITY * CHUNK + x] = <float>0.125 * (
+            (s0 * (s1 + s7) + s4 * (s3 + s5)) + (s2 * (s1 + s3) + s6 * (s5 + s7))
+        )
+        out[RING_SYMMETRY * CHUNK + x] = <float>0.25 * ((s0 * s4 + s2 * s6) + (s1 * s5 + s3 * s7))
+        out[RING_STRENGTH * CHUNK + x] = balance * balance
+
+
+cdef inline void squashed_difference(
+    const float* a, const float* b, float mean_square, Py_ssize_t n, float_out out
+) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = (a[x] - b[x]) / sqrtf((a[x] - b[x]) * (a[x] - b[x]) + mean_square)
+
+
+cdef void shape_chunk(
+    const Rung* rung, Py_ssize_t start, Py_ssize_t n, int16_t* out, Py_ssize_t stride
+) noexcept nogil:
+    """The shape channels of n <= CHUNK pixels, `stride` apart in `out`; and their part of `rung.ripple`."""
+    cdef float channels[SHAPES * CHUNK]
+    cdef float vectors[3][VECTORS]
+    cdef float gains[CHUNK]
+    cdef const float* fine = rung.level[0] + start
+    cdef Py_ssize_t k, x
+    for x in range(n):
+        channels[WEIGHT * CHUNK + x] = 1
+        gains[x] = <float>UNIT * rung.keep[start + x]
+    level_channels(rung, 0, start, n, vectors[0], channels + LEVEL_0 * CHUNK)
+    level_channels(rung, 1, start, n, vectors[1], channels + LEVEL_1 * CHUNK)
+    level_channels(rung, 2, start, n, vectors[2], channels + LEVEL_2 * CHUNK)
+    agreement(vectors[0] + GRADIENT, vectors[1] + GRADIENT, n, channels + G0_G1 * CHUNK)
+    agreement(vectors[0] + SADDLE, vectors[1] + SADDLE, n, channels + S0_S1 * CHUNK)
+    agreement(vectors[0] + DOUBLED, vectors[1] + DOUBLED, n, channels + D0_D1 * CHUNK)
+    agreement(vectors[0] + SADDLE, vectors[1] + DOUBLED, n, channels + S0_D1 * CHUNK)
+    agreement(vectors[0] + DOUBLED, vectors[1] + SADDLE, n, channels + D0_S1 * CHUNK)
+    agreement(vectors[1] + GRADIENT, vectors[2] + GRADIENT, n, channels + G1_G2 * CHUNK)
+    squashed_difference(fine, rung.level[3] + start, rung.energy[WIDE_ENERGY], n, channels + BRIGHTNESS * CHUNK)
+    ring_channels(fine, rung.width, <float>2 / sqrtf(rung.energy[WIDE_ENERGY]), n, channels)
+    for k in range(SHAPES):
+        to_fixed_point(channels + k * CHUNK, gains, False, n, out + k * stride)
+    squashed_difference(fine, rung.level[1] + start, rung.energy[NARROW_ENERGY], n, channels)
+    to_fixed_point(channels, gains, False, n, rung.ripple + start)
+
+
+cdef void field_chunk(const Rung* rung, Py_ssize_t start, Py_ssize_t n, float_out out) noexcept nogil:
+    cdef const float* level = rung.level[0] + start
+    cdef const float* keep = rung.keep + start
+    cdef float unit = <float>1 / sqrtf(rung.energy[0]), floor = <float>0.01 * rung.energy[0], gain
+    cdef Py_ssize_t width = rung.width, x
+    cdef Jet jet
+    for x in range(n):
+        jet = jet_at(level + x, 1, width)
+        gain = keep[x] * unit / sqrtf(jet.energy + floor)
+        out[WEIGHT * CHUNK + x] = keep[x]
+        out[AMPLITUDE * CHUNK + x] = (jet.energy + floor) * gain
+        out[TWOFOLD * CHUNK + x] = ((jet.dx * jet.dx - jet.dy * jet.dy) + <float>2 * jet.laplace * jet.plus) * gain
+        out[(TWOFOLD + 1) * CHUNK + x] = <float>2 * (jet.dx * jet.dy + jet.laplace * jet.cross) * gain
+        out[FOURFOLD * CHUNK + x] = (jet.plus * jet.plus - jet.cross * jet.cross) * gain
+        out[(FOURFOLD + 1) * CHUNK + x] = <float>2 * jet.plus * jet.cross * gain
+        out[POLARITY * CHUNK + x] = jet.laplace * fabsf(jet.laplace) * gain
+        out[GREY * CHUNK + x] = level[x] * unit * keep[x]
+
+
+cdef inline void pool_row(const float* upper, const float* lower, Py_ssize_t n, float_out out) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = <float>0.25 * ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1]))
+
+
+cdef void pool_pixels(const Rung* rung, Py_ssize_t y, float* out) noexcept nogil:
+    """Row y of the finest blocks, from the fields of two rows of pixels."""
+    cdef float upper[FIELDS * CHUNK]
+    cdef float lower[FIELDS * CHUNK]
+    cdef Py_ssize_t start = rung.first + 2 * y * rung.width, block = 0, n, k
+    while block < rung.blocks[0].columns:
+        n = min(<Py_ssize_t>CHUNK // 2, rung.blocks[0].columns - block)
+        field_chunk(rung, start + 2 * block, 2 * n, upper)
+        field_chunk(rung, start + 2 * block + rung.width, 2 * n, lower)
+        for k in range(FIELDS):
+            pool_row(upper + k * CHUNK, lower + k * CHUNK, n, out + k * rung.blocks[0].stride + block)
+        block += n
+
+
+cdef void block_row(Rung* rung, int pooling, Py_ssize_t framed_y, float* _) noexcept nogil:
+    """One row of a pooling's fields, counted from the top of their frame."""
+    cdef const Blocks* blocks = rung.blocks + pooling
+    cdef const Blocks* finer
+    cdef float* out = blocks.fields + framed_y * blocks.width
+    cdef const float* upper
+    cdef Py_ssize_t y = framed_y - FRAME_ROWS, k
+    for k in range(FIELDS):
+        memset(out + k * blocks.stride, 0, blocks.width * sizeof(float))
+    if not 0 <= y < blocks.rows:
+        return
+    if pooling == 0:
+        pool_pixels(rung, y, out + FRAME_COLUMNS)
+        return
+    finer = blocks - 1
+    for k in range(FIELDS):
+        upper = finer.fields + k * finer.stride + (FRAME_ROWS + 2 * y) * finer.width + FRAME_COLUMNS
+        pool_row(upper, upper + finer.width, blocks.columns, out + k * blocks.stride + FRAME_COLUMNS)
+
+
+cdef Py_ssize_t size_blocks(Py_ssize_t height, Py_ssize_t width, Blocks* blocks) noexcept nogil:
+    """Set the sizes of a rung's poolings, and return how many floats their fields take."""
+    cdef Py_ssize_t rows = height - 2 * BORDER, columns = width - 2 * BORDER, total = 0, k
+    for k in range(POOLINGS):
+        rows, columns = (rows + 1) // 2, (columns + 1) // 2
+        width = columns + 2 * FRAME_COLUMNS
+        blocks[k] = Blocks(NULL, rows, columns, width, (rows + 2 * FRAME_ROWS) * width)
+        total += FIELDS * blocks[k].stride
+    return total
+
+
+cdef void pool(Rung* rung) noexcept nogil:
+    """Fill `rung.blocks`, which take the place of levels 1 to 3."""
+    cdef float* place = rung.work
+    cdef int k
+    size_blocks(rung.height, rung.width, rung.blocks)
+    for k in range(POOLINGS):
+        rung.blocks[k].fields = place
+        place += FIELDS * rung.blocks[k].stride
+        for_each(block_row, rung, k, rung.blocks[k].rows + 2 * FRAME_ROWS)
+
+
+cdef inline void binomial5(const float* p, Py_ssize_t step, Py_ssize_t n, float_out out) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        out[x] = (p[x - 2 * step] + p[x + 2 * step]) + (
+            <float>4 * (p[x - step] + p[x + step]) + <float>6 * p[x]
+        )
+
+
+cdef void envelope_channels(
+    const float* block, Py_ssize_t stride, Py_ssize_t width, const float* near, Py_ssize_t n, float_out out
+) noexcept nogil:
+    """How each block departs from its neighbourhood. Fields lie `stride` apart in `block`, CHUNK in `near`."""
+    cdef const float* weight = block + WEIGHT * stride
+    cdef const float* amplitude = block + AMPLITUDE * stride
+    cdef const float* twofold = near + TWOFOLD * CHUNK
+    cdef const float* fourfold = near + FOURFOLD * CHUNK
+    cdef float tiny = 1e-12, per_block, per_near, level, per_level, dx, dy, step
+    cdef Py_ssize_t x
+    for x in range(n):
+        per_near = <float>1 / (near[AMPLITUDE * CHUNK + x] + tiny)
+        level = near[AMPLITUDE * CHUNK + x] / (near[WEIGHT * CHUNK + x] + tiny)
+        per_block = <float>1 / (weight[x] * level + tiny)
+        per_level = near[WEIGHT * CHUNK + x] * per_near
+        out[WEIGHT * CHUNK + x] = 1
+        out[NEAR_AMPLITUDE * CHUNK + x] = sqrtf(level) - <float>1
+        out[NEAR_TWOFOLD * CHUNK + x] = length(twofold[x], twofold[CHUNK + x]) * per_near
+        out[NEAR_FOURFOLD * CHUNK + x] = length(fourfold[x], fourfold[CHUNK + x]) * per_near
+        step = amplitude[x] * per_block - <float>1
+        out[AMPLITUDE_STEP * CHUNK + x] = step
+        out[AMPLITUDE_STEP_SIZE * CHUNK + x] = fabsf(step)
+        out[TWOFOLD_STEP * CHUNK + x] = length(
+            block[TWOFOLD * stride + x] * per_block - twofold[x] * per_near,
+            block[(TWOFOLD + 1) * stride + x] * per_block - twofold[CHUNK + x] * per_near,
+        )
+        out[FOURFOLD_STEP * CHUNK + x] = length(
+            block[FOURFOLD * stride + x] * per_block - fourfold[x] * per_near,
+            block[(FOURFOLD + 1) * stride + x] * per_block - fourfold[CHUNK + x] * per_near,
+        )
+        out[POLARITY_STEP * CHUNK + x] = (
+            block[POLARITY * stride + x] * per_block - near[POLARITY * CHUNK + x] * per_near
+        )
+        out[NEAR_POLARITY * CHUNK + x] = near[POLARITY * CHUNK + x] * per_near
+        step = block[GREY * stride + x] * per_block - near[GREY * CHUNK + x] * per_near
+        out[GREY_STEP * CHUNK + x] = step / (<float>1 + fabsf(step))
+        # The rise r = dx + i dy, less what a change of weight explains; then <r², twofold> / (|r|² + 0.02).
+        dx = (amplitude[x + 1] - amplitude[x - 1]) * per_level - (weight[x + 1] - weight[x - 1])
+        dy = (amplitude[x + width] - amplitude[x - width]) * per_level - (weight[x + width] - weight[x - width])
+        out[RISE_ALIGNMENT * CHUNK + x] = (
+            ((dx * dx - dy * dy) * twofold[x] + <float>2 * dx * dy * twofold[CHUNK + x]) * per_near
+        ) / (dx * dx + dy * dy + <float>0.02)
+
+
+cdef void envelope_chunk(
+    const Blocks* blocks, Py_ssize_t start, Py_ssize_t n, int16_t* out, Py_ssize_t stride
+) noexcept nogil:
+    """The envelope channels of n <= CHUNK blocks, times the roots of their weights, `stride` apart in `out`."""
+    cdef float channels[ENVELOPES * CHUNK]
+    cdef float near[FIELDS * CHUNK]
+    cdef float columns[CHUNK + 4]
+    cdef float gains[CHUNK]
+    cdef Py_ssize_t k, x
+    for k in range(FIELDS):
+        binomial5(blocks.fields + k * blocks.stride + start - 2, blocks.width, n + 4, columns)
+        binomial5(columns + 2, 1, n, near + k * CHUNK)
+    envelope_channels(blocks.fields + start, blocks.stride, blocks.width, near, n, channels)
+    for x in range(n):
+        gains[x] = <float>UNIT * sqrtf(blocks.fields[WEIGHT * blocks.stride + start + x])
+    for k in range(ENVELOPES):
+        to_fixed_point(channels + k * CHUNK, gains, True, n, out + k * stride)
