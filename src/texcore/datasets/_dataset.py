@@ -1,8 +1,8 @@
 """The Dataset type."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from texcore._batch import Images, Overlays, Source
 from texcore._core.arrays import Array
-from texcore.datasets._lazy import LazyImages
-from texcore.datasets._values import Value, as_column, as_value, distinct, listing
+from texcore.datasets._headings import as_columns
+from texcore.datasets._values import Value, as_value, distinct, listing, names_column
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Dataset:
     def __init__(
         self,
         images: Iterable[Source],
-        labels: ArrayLike,
+        labels: Iterable[Any],
         conditions: Mapping[str, Iterable[Any]] | None = None,
         *,
         masks: Overlays = None,
@@ -52,14 +52,12 @@ class Dataset:
         plan: ScalePlan | None = None,
         notes: Iterable[str] = (),
     ) -> None:
-        #: The file of each image, or None where the images are arrays.
-        self.paths: list[Path] | None = None
-        if masks is not None or not isinstance(images, LazyImages):
-            images, self.paths = _lazy(images, masks)
-        self.images: LazyImages = images
-        self.labels: Array = np.asarray(labels).astype(str)
-        self.conditions = {key: _column(key, cells) for key, cells in (conditions or {}).items()}
-        self.name, self.synthetic, self.plan, self.notes = name, synthetic, plan, tuple(notes)
+        self.images = Images(images, masks)
+        if not all(names := self.images.names):
+            self.images = Images(self.images, names=[name or f"image {k}" for k, name in enumerate(names)])
+        self.labels: Array = names_column("labels", labels)
+        self.conditions, remarks = as_columns(conditions or {})
+        self.name, self.synthetic, self.plan, self.notes = name, synthetic, plan, (*notes, *remarks)
         for key, column in {"labels": self.labels, **self.conditions}.items():
             if column.shape != (len(self.images),):
                 raise ValueError(f"{key} has shape {column.shape}; give one for each of {len(self)} images")
@@ -72,6 +70,12 @@ class Dataset:
     def __repr__(self) -> str:
         conditions = f"; {listing(self.conditions)}" if self.conditions else ""
         return f"<Dataset {self.name!r}: {len(self)} images, {len(self.classes)} classes{conditions}>"
+
+    @cached_property
+    def paths(self) -> list[Path] | None:
+        """The file of each image, or None unless all are files."""
+        paths = self.images.paths
+        return None if paths is None else list(map(Path, paths))
 
     @property
     def photographs(self) -> Array:
@@ -135,19 +139,4 @@ class Dataset:
             notes=self.notes,
         )
         part.conditions = {key: column[rows] for key, column in self.conditions.items()}
-        part.paths = self.paths and [self.paths[row] for row in rows]
         return part
-
-
-def _column(name: str, cells: Iterable[Any]) -> Array:
-    # Groups are names: "1.1" and "1.10" are two specimens.
-    return np.array([str(cell) for cell in cells]) if name == "group" else as_column(cells)
-
-
-def _lazy(given: Iterable[Source], masks: Overlays) -> tuple[LazyImages, list[Path] | None]:
-    sources: Sequence[Source] = given if isinstance(given, (str, np.ndarray)) else list(given)  # type: ignore[assignment]
-    images = Images(sources, masks)
-    paths = [Path(source) for source in sources if isinstance(source, (str, os.PathLike))]
-    if len(paths) == len(images):
-        return LazyImages.of(images, [str(path) for path in paths]), paths
-    return LazyImages.of(images, [f"image {index}" for index in range(len(images))]), None

@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
+from texcore._batch import Images
 from texcore._core.arrays import Bytes, Floats
 from texcore.datasets import _surfaces
 from texcore.datasets._dataset import Dataset
 from texcore.datasets._layouts import KTH_PLAN, LIGHTS, VIEWPOINTS
-from texcore.datasets._lazy import LazyImages
 
 SIDE = 200
 
@@ -29,7 +29,7 @@ def demo() -> Dataset:
     labels, scales, viewpoints, lights = zip(*_SHOTS, strict=True)
     names = ["{}, scale {}, {} view, {} light".format(*shot) for shot in _SHOTS]
     return Dataset(
-        LazyImages(_Studio().photograph, len(_SHOTS), names),
+        Images.made_by(_Studio().photograph, names),
         labels,
         {"scale": scales, "viewpoint": viewpoints, "illumination": lights},
         name="demo",

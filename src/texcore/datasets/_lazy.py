@@ -1,50 +1,20 @@
-"""Sequences of images that are read or drawn when they are indexed."""
+"""Keeping the images of an experiment in memory, and finding out what they are like."""
 
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from texcore._batch.parallel import in_order
+from texcore._batch import Images, in_order
 from texcore._core.arrays import Array
 
 MEMORY_BUDGET = 2**29
 
 
-class LazyImages(Sequence[Array]):
-    """Images made on demand by `make(key)`. A slice or an index array gives another lazy sequence."""
-
-    def __init__(self, make: Callable[[int], Array], keys: Array | int, names: Sequence[str]) -> None:
-        self.make, self._names = make, names
-        self.keys = np.arange(keys) if isinstance(keys, int) else keys
-
-    @classmethod
-    def of(cls, images: Sequence[Array], names: Sequence[str]) -> "LazyImages":
-        return cls(partial(_item, images), len(images), names)
-
-    @property
-    def names(self) -> list[str]:
-        return [self._names[key] for key in self.keys.tolist()]
-
-    def through(self, make: Callable[[int], Array]) -> "LazyImages":
-        """The same images from another maker, such as a `Memory` of this one."""
-        return LazyImages(make, self.keys, self._names)
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def __getitem__(self, index: Any) -> Any:
-        keys = self.keys[index]
-        return LazyImages(self.make, keys, self._names) if keys.ndim else self.make(int(keys))
-
-
-def _item(images: Sequence[Array], index: int) -> Array:
-    return np.asanyarray(images[index])
+LazyImages = Images
 
 
 @dataclass(frozen=True)

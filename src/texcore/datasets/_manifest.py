@@ -10,16 +10,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from texcore.datasets._values import as_value
+from texcore.datasets._headings import KNOWN_COLUMNS, is_group
+from texcore.datasets._values import as_value, listing
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 
 _SEPARATORS = ",;\t|"
-_PATH_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image")
-_FILE_HEADINGS = ("mask", "regions")
-_LABEL_HEADINGS = ("label", "class", "category")
+_PATH_HEADINGS = (
+    *("path", "filepath", "imagepath", "imgpath", "file", "filename"),
+    *("imagefile", "imagefilename", "image", "img", "imagename"),
+)
+_LABEL_HEADINGS = ("label", "class", "category", "classname", "classlabel", "labelname")
+# For each column of files, the word that its heading holds.
+_FILE_COLUMNS = {"mask": "mask", "regions": "region"}
 # A blank in these columns would silently change which images a protocol compares.
-_NEVER_BLANK = ("label", "scale", "viewpoint", "illumination", "condition", "group")
+_NEVER_BLANK = ("label", *KNOWN_COLUMNS)
+_FILE_NAME = re.compile(r".+\.[a-z]\w{1,4}", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -54,8 +60,9 @@ def read_manifest(path: str | os.PathLike[str], *, check_files: bool = True) -> 
         paths = [listed_file(file, entry) for entry in entries]
         if check_files:
             _check_files(lines, entries, paths)
+        _rename_file_columns(columns)
         for heading, cells in columns.items():
-            if heading not in _FILE_HEADINGS:
+            if heading not in _FILE_COLUMNS:
                 columns[heading] = _clean(heading, lines, cells)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{file}: {error}") from None
@@ -79,7 +86,9 @@ def _headings(cells: list[str]) -> list[str]:
     headings = [cell.casefold() for cell in cells]
     bare = [re.sub(r"[\W_]", "", heading) for heading in headings]
     for synonyms in (_PATH_HEADINGS, _LABEL_HEADINGS):
-        if found := [bare.index(name) for name in synonyms if name in bare]:
+        if found := [
+            bare.index(name + end) for end in ("", "s", "es") for name in synonyms if name + end in bare
+        ]:
             headings[found[0]] = synonyms[0]
     return headings
 
@@ -121,6 +130,26 @@ def _read_columns(text: str) -> tuple[list[int], dict[str, list[str]]]:
     return lines, {heading: cells for heading, cells in columns.items() if any(cells) or heading == "path"}
 
 
+def _rename_file_columns(columns: dict[str, list[str]]) -> None:
+    """Head `mask_path` and the like `mask`. A column such as `mask_area` names no files, and stays."""
+    for name, word in _FILE_COLUMNS.items():
+        found = [
+            heading
+            for heading, cells in columns.items()
+            if word in heading
+            and (
+                re.fullmatch(rf"{name}s?|.*(path|file|filename)s?", heading)
+                or any(map(_FILE_NAME.fullmatch, cells))
+            )
+        ]
+        if found and name not in columns:
+            if len(found) > 1:
+                raise ValueError(
+                    f"{listing(found)} could each be the {name} column; head the one to use {name!r}"
+                )
+            columns[name] = columns.pop(found[0])
+
+
 def _check_files(lines: list[int], cells: list[str], paths: list[Path]) -> None:
     first_line: dict[str, int] = {}
     for line, cell, path in zip(lines, cells, paths, strict=True):
@@ -132,9 +161,9 @@ def _check_files(lines: list[int], cells: list[str], paths: list[Path]) -> None:
 
 def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
     cells = [unicodedata.normalize("NFC", cell) for cell in cells]
-    if heading in _NEVER_BLANK and "" in cells:
+    if (heading in _NEVER_BLANK or is_group(heading)) and "" in cells:
         raise ValueError(f"line {lines[cells.index('')]} has no {heading}; fill it in or delete the row")
-    if heading in ("label", "group"):
+    if heading == "label" or is_group(heading):
         # Names may really differ by case alone, so they are not merged without asking.
         for line, cell, usual in zip(lines, cells, _usual_spellings(cells), strict=True):
             if cell != usual:

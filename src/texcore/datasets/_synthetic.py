@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from texcore._batch import Images
 from texcore._core import options
 from texcore._core.arrays import Array
+from texcore._core.errors import naming
 from texcore._core.gate import admit
 from texcore.datasets import _changes
 from texcore.datasets._dataset import Dataset, ScalePlan
-from texcore.datasets._lazy import MEMORY_BUDGET, LazyImages, Memory, Survey
+from texcore.datasets._lazy import MEMORY_BUDGET, Memory, Survey
 
 FACTORS = tuple(percent / 100 for percent in range(100, 45, -5))
 UNCHANGED = "none"
@@ -101,12 +103,12 @@ def altered(
 def _reader(data: Dataset, cut: Callable[[Array], Array]) -> tuple[Callable[[int], Array], Survey]:
     """Reads and checks the useful part of a photograph once for all its copies, even when memory is full."""
 
+    names = data.images.names
+
     def read(index: int) -> Array:
         image = cut(data.images[index]).copy()
-        try:
+        with naming(names[index]):
             admit(image)
-        except (ValueError, TypeError) as error:
-            raise type(error)(f"{data.images.names[index]}: {error}") from None
         return image
 
     memory = Memory(read, MEMORY_BUDGET // 2)
@@ -135,7 +137,7 @@ def _copies(
     conditions["photograph"] = sources
     conditions.setdefault("group", sources)
     return Dataset(
-        LazyImages(lambda index: make(*divmod(index, count)), len(names), names),
+        Images.made_by(lambda index: make(*divmod(index, count)), names),
         data.labels[sources],
         conditions,
         name=data.name,

@@ -10,6 +10,7 @@ from texcore._core.arrays import Array
 
 Value: TypeAlias = int | float | str
 
+_MISSING = ("none", "nan", "<na>", "nat")
 _NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 
 
@@ -30,6 +31,16 @@ def as_column(cells: Iterable[Any]) -> Array:
     if any(isinstance(value, str) for value in values):
         return np.array([str(value) for value in values])
     return np.array(values)
+
+
+def names_column(name: str, cells: Iterable[Any]) -> Array:
+    """Labels or groups as strings. A missing value is refused, lest it become the class `"nan"`."""
+    values = cells if isinstance(cells, np.ndarray) else np.array(list(cells), object)
+    for index, cell in enumerate(values.ravel().tolist()):
+        text = str(cell).strip()
+        if not text or (not isinstance(cell, str) and text.casefold() in _MISSING):
+            raise ValueError(f"{name}[{index}] is missing ({cell!r}); fill it in or leave that image out")
+    return np.asarray(values.tolist()).astype(str)
 
 
 def distinct(column: Array) -> list[Value]:

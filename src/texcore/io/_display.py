@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,37 @@ _ORIENTATIONS = {
 }
 
 
+class Request(NamedTuple):
+    """What to read of a file. With `labels`, the stored numbers are wanted, not brightness."""
+
+    page: int | None = None
+    channels: tuple[int, ...] | None = None
+    labels: bool = False
+
+    def page_of(self, count: int, unit: str = "pages") -> int:
+        if self.page is None and count > 1:
+            advice = (
+                "save the one to use as a file"
+                if self.labels
+                else "pick one with --page 0 (page=0 in Python)"
+            )
+            raise Refusal(f"it has {count} {unit}; {advice}")
+        if self.page and self.page >= count:
+            raise Refusal(f"page={self.page} is out of range; use {_span(count)}")
+        return self.page or 0
+
+    def channels_of(self, count: int) -> list[int]:
+        if self.channels and max(self.channels) >= count:
+            raise Refusal(
+                f"it has no channel {max(self.channels)}; channels count from 0, so use {_span(count)}"
+            )
+        return list(self.channels or range(count))
+
+
+def _span(count: int) -> str:
+    return f"0 to {count - 1}" if count > 1 else "0"
+
+
 def check_size(height: int, width: int) -> None:
     if height <= 0 or width <= 0:
         raise Refusal(f"it is damaged: its size is {height}x{width}")
@@ -39,21 +70,19 @@ def stretched(samples: Array, white: int) -> Array:
 
 def grey_if_neutral(pixels: Array) -> Array:
     """One channel in place of three equal ones, for palettes and WebP, which cannot declare grey."""
-    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., other]) for other in (1, 2)):
-        return pixels[..., 0]
+    if pixels.shape[2:] in ((3,), (4,)) and all(
+        np.array_equal(pixels[..., 0], pixels[..., k]) for k in (1, 2)
+    ):
+        return pixels[..., 2:]
     return pixels
 
 
 def palette_labels(indices: Array, colours: Array) -> Array:
     """A palette's indices, unless it is of distinct greys: PNG optimisers store masks so, in any order."""
-    return colours if colours.ndim == 2 and len(np.unique(colours)) == len(np.unique(indices)) else indices
-
-
-def split_alpha(pixels: Array) -> tuple[Array, Array | None]:
-    """The colour and the alpha of grey, grey-alpha, RGB or RGBA pixels."""
-    if pixels.ndim == 2 or pixels.shape[2] == 3:
-        return pixels, None
-    return (pixels[..., 0] if pixels.shape[2] == 2 else pixels[..., :3]), pixels[..., -1]
+    colours = np.atleast_3d(colours)
+    if colours.shape[2] < 3 and len(np.unique(colours[..., 0])) == len(np.unique(indices)):
+        return colours
+    return np.dstack([indices, colours[..., -1]]) if colours.shape[2] in (2, 4) else indices
 
 
 def exif_orientation(parse: Callable[[], Mapping[int, Any]]) -> int:
@@ -63,14 +92,30 @@ def exif_orientation(parse: Callable[[], Mapping[int, Any]]) -> int:
         return 1
 
 
-def shown(pixels: Array, alpha: Array | None = None, orientation: int = 1) -> Array:
-    """The upright picture as a contiguous, writable array, masked where it is wholly transparent."""
-    pixels = _upright(pixels, orientation)
+def viewed(pixels: Array, request: Request, orientation: int = 1) -> Array:
+    """Grey, grey-alpha, RGB or RGBA pixels as `shown`. Alpha masks them, unless it is a chosen channel."""
+    pixels = np.atleast_3d(pixels)
+    count = pixels.shape[2]
+    chosen = request.channels_of(count)
+    if count in (1, 3) or (request.channels and count - 1 in chosen):
+        return shown(select(pixels, chosen), None, orientation)
+    return shown(
+        select(pixels, chosen) if request.channels else pixels[..., :-1], pixels[..., -1] == 0, orientation
+    )
+
+
+def select(pixels: Array, channels: list[int]) -> Array:
+    return pixels if channels == list(range(pixels.shape[2])) else pixels.take(channels, axis=2)
+
+
+def shown(pixels: Array, hidden: Array | None, orientation: int) -> Array:
+    """`(H, W, C)` pixels as an upright, contiguous, writable array, masked if any are hidden."""
+    pixels = _upright(pixels[..., 0] if pixels.shape[2] == 1 else pixels, orientation)
     if not (pixels.flags.c_contiguous and pixels.flags.writeable):
         pixels = pixels.copy()
-    if alpha is None or alpha.all():
+    if hidden is None or not hidden.any():
         return pixels
-    hidden = _upright(alpha, orientation) == 0
+    hidden = _upright(hidden, orientation)
     return np.ma.array(pixels, mask=hidden if pixels.ndim == 2 else np.dstack([hidden] * pixels.shape[2]))
 
 

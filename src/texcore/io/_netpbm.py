@@ -8,7 +8,7 @@ import numpy as np
 
 from texcore._core.arrays import Array
 from texcore._core.errors import Refusal
-from texcore.io._display import check_size, shown, stretched
+from texcore.io._display import Request, check_size, stretched, viewed
 from texcore.io._formats import read_with_pillow
 
 _COMMENT = rb"#[^\r\n]*+"
@@ -17,13 +17,12 @@ _HEADER = re.compile(rb"P([2356])" + 3 * _NUMBER + rb"\s")
 _LONGEST_HEADER = 2**16
 
 
-def read_netpbm(stream: BinaryIO, labels: bool) -> Array:
+def read_netpbm(stream: BinaryIO, request: Request) -> Array:
     head = stream.read(_LONGEST_HEADER)
     if head.startswith((b"P1", b"P4")):
-        from PIL.PpmImagePlugin import PpmImageFile
-
         stream.seek(0)
-        return read_with_pillow(PpmImageFile, stream, labels)
+        return read_with_pillow("Ppm", stream, request)
+    request.page_of(1)
     header = _HEADER.match(head)
     if header is None or not 0 < int(header[4]) < 2**16:
         raise Refusal("it is damaged: its header does not give a width, a height and a largest value")
@@ -43,4 +42,4 @@ def read_netpbm(stream: BinaryIO, labels: bool) -> Array:
     if white != 255 and samples.max() > white:
         raise Refusal(f"it is damaged: it holds values over its stated largest, {white}")
     pixels = samples.astype(dtype).reshape(shape)
-    return shown(stretched(pixels, white) if white < 255 and not labels else pixels)
+    return viewed(stretched(pixels, white) if white < 255 and not request.labels else pixels, request)

@@ -2,47 +2,134 @@
 
 import os
 import stat
-from typing import BinaryIO
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
 from texcore._core import options
 from texcore._core.arrays import Array
 from texcore._core.errors import Refusal
-from texcore.io._display import grey_if_neutral
-from texcore.io._formats import read_bmp, read_png, read_webp
+from texcore.io._display import Request, grey_if_neutral
+from texcore.io._formats import read_heif, read_png, read_with_pillow
 from texcore.io._jpeg import read_jpeg
 from texcore.io._netpbm import read_netpbm
 from texcore.io._quiet import decoder_logs
 from texcore.io._tiff import read_tiff
+from texcore.io._unread import HEAD_SIZE, format_by_content, format_by_name
+
+Channels: TypeAlias = int | Iterable[int] | None
 
 # By a file's first two bytes, because its name often lies.
-_TIFF = (b"II", b"MM")
-_ONE_PAGE = {b"\x89P": read_png, b"\xff\xd8": read_jpeg, b"BM": read_bmp, b"RI": read_webp} | {
-    b"P%d" % kind: read_netpbm for kind in range(1, 7)
+_DECODERS: dict[bytes, Callable[[BinaryIO, Request], Array]] = {
+    b"II": read_tiff,
+    b"MM": read_tiff,
+    b"\x89P": read_png,
+    b"\xff\xd8": read_jpeg,
+    b"BM": partial(read_with_pillow, "Bmp"),
+    b"RI": partial(read_with_pillow, "WebP"),
+    b"GI": partial(read_with_pillow, "Gif"),
+    **{b"P%d" % kind: read_netpbm for kind in range(1, 7)},
 }
+_HEIF_BRANDS = (b"ftyphe", b"ftypmif1", b"ftypmsf1")
 
 
-def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Array:
-    """Read a PNG, JPEG, TIFF, BMP, PBM/PGM/PPM or WebP file as a viewer shows it, at full depth.
+@dataclass(frozen=True)
+class ImageFile(os.PathLike[str]):
+    """A path with the page and channels to read from it. It serves wherever an image's path does.
 
-    The result is `(H, W)` or `(H, W, C)`, upright, with larger values brighter. Palettes and CMYK become
-    RGB. Up to 8 bits give uint8 from 0 to 255; deeper files keep their values and type. Alpha is dropped,
-    and if some pixels are wholly transparent the result is a masked array that hides them.
+    Parameters
+    ----------
+    path : path
+        The file.
+    page, channels : optional
+        As in `read_image`.
 
-    A TIFF of several pages is refused unless `page` picks one, counting from 0. So is a file of more than
-    `MAX_PIXELS` (2^30) pixels, before it is decoded. Every failure is a ValueError that names the file.
+    Examples
+    --------
+    >>> import skimage.data
+    >>> read_image(ImageFile(f"{skimage.data.data_dir}/astronaut.png", channels=1)).shape
+    (512, 512)
     """
-    return _read(os.fspath(path), None if page is None else options.integer("page", page, 0, 2**31), False)
+
+    path: str | os.PathLike[str]
+    page: int | None = None
+    channels: Channels = None
+
+    def __post_init__(self) -> None:
+        request = _request(self.page, self.channels)
+        object.__setattr__(self, "path", os.fspath(self.path))
+        object.__setattr__(self, "channels", request.channels)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    __str__ = __fspath__
+
+
+def read_image(path: str | os.PathLike[str], *, page: int | None = None, channels: Channels = None) -> Array:
+    """Read a PNG, JPEG, TIFF, BMP, PBM/PGM/PPM, WebP, GIF or HEIC file, upright and at full depth.
+
+    Parameters
+    ----------
+    path : path or ImageFile
+        The file. Its content tells the format, not its name.
+    page : int, optional
+        The page of a stack or the frame of an animation, from 0. Without it, such files are refused.
+    channels : int or sequence of int, optional
+        The channels to keep, from 0 and in this order. Alpha that is chosen is data, and masks nothing.
+
+    Returns
+    -------
+    (H, W) or (H, W, C) array
+        Larger values are brighter. Up to 8 bits give uint8 from 0 to 255; deeper files keep their values
+        and type. It is a masked array if some pixels are wholly transparent or hold no data.
+
+    Raises
+    ------
+    ValueError
+        For every failure, with the file and the cause. A file of more than `MAX_PIXELS` pixels is refused
+        before it is decoded.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> read_image(f"{skimage.data.data_dir}/astronaut.png", channels=[2, 0]).shape
+    (512, 512, 2)
+    """
+    if isinstance(path, ImageFile):
+        page, channels = path.page if page is None else page, path.channels if channels is None else channels
+    return _read(os.fspath(path), _request(page, channels))
 
 
 def read_labels(path: str | os.PathLike[str]) -> Array:
-    """Read a mask or a label image as an `(H, W)` array of the numbers that it stores.
+    """Read a mask or a label image as the numbers that it stores.
 
-    It differs from `read_image` in that a palette of colours gives its indices, a PGM is not stretched to
-    255, and transparent pixels are 0. Other colour files are refused, as is JPEG, which invents values.
+    Unlike `read_image`, it neither stretches nor inverts values, and a palette of colours gives its
+    indices. Other colour files are refused, as is JPEG, which invents values.
+
+    Parameters
+    ----------
+    path : path or ImageFile
+        The file.
+
+    Returns
+    -------
+    (H, W) array
+        The numbers, with 0 where pixels are transparent or hold no data.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> read_labels(f"{skimage.data.data_dir}/chessboard_GRAY.png").shape
+    (200, 200)
     """
-    labels = grey_if_neutral(np.ma.filled(_read(os.fspath(path), None, True), 0))
+    request = _request(path.page, path.channels) if isinstance(path, ImageFile) else Request()
+    labels = np.ma.filled(_read(os.fspath(path), request._replace(labels=True)), 0)
+    if labels.shape[2:] == (3,) and grey_if_neutral(labels).shape[2] == 1:
+        return np.ascontiguousarray(labels[..., 0])
     if labels.ndim == 3:
         raise ValueError(
             f"cannot read {os.fspath(path)} as a mask or labels: it is in colour; save it as grey"
@@ -50,12 +137,24 @@ def read_labels(path: str | os.PathLike[str]) -> Array:
     return labels
 
 
-def _read(name: str, page: int | None, labels: bool) -> Array:
+def _request(page: int | None, channels: Channels) -> Request:
+    if page is not None:
+        page = options.integer("page", page, 0, 2**31)
+    if channels is None:
+        return Request(page)
+    given = channels if isinstance(channels, Iterable) and not isinstance(channels, str) else [channels]
+    chosen = tuple(options.integer("channels", channel, 0, 2**31) for channel in given)
+    if not chosen or len(set(chosen)) < len(chosen):
+        raise ValueError(f"channels={list(chosen)} must name at least one channel, and each only once")
+    return Request(page, chosen)
+
+
+def _read(name: str, request: Request) -> Array:
     try:
         if not stat.S_ISREG(os.stat(name).st_mode):
             raise Refusal("it is not a file; give the path of one image")
         with open(name, "rb") as stream, decoder_logs:
-            return _decode(stream, page, labels)
+            return _decode(stream, name, request)
     except Refusal as refusal:
         raise ValueError(f"cannot read {name}: {refusal}") from None
     except MemoryError as error:
@@ -65,15 +164,17 @@ def _read(name: str, page: int | None, labels: bool) -> Array:
         raise ValueError(f"cannot read {name}: {reason}") from error
 
 
-def _decode(stream: BinaryIO, page: int | None, labels: bool) -> Array:
-    magic = stream.read(2)
+def _decode(stream: BinaryIO, name: str, request: Request) -> Array:
+    head = stream.read(HEAD_SIZE)
     stream.seek(0)
-    if magic in _TIFF:
-        return read_tiff(stream, page, labels)
-    if magic not in _ONE_PAGE:
-        raise Refusal(
-            "it is not a PNG, JPEG, TIFF, BMP, PBM/PGM/PPM or WebP image" if magic else "it is empty"
-        )
-    if page:
-        raise Refusal(f"page={page} is for TIFF files; leave it out")
-    return _ONE_PAGE[magic](stream, labels)
+    # Content comes first: a DICOM file may open with a TIFF header.
+    if not (kind := format_by_content(head)):
+        if head[:2] in _DECODERS:
+            return _DECODERS[head[:2]](stream, request)
+        if head.startswith(_HEIF_BRANDS, 4):
+            return read_heif(stream, request)
+    if kind := kind or format_by_name(name):
+        raise Refusal(f"it is a {kind} file, which is not read; save it as TIFF or PNG")
+    raise Refusal(
+        "it is not a PNG, JPEG, TIFF, BMP, PBM/PGM/PPM, WebP, GIF or HEIC image" if head else "it is empty"
+    )

@@ -1,133 +1,135 @@
-"""TIFF, through tifffile, which gives the stored samples and leaves their meaning to its caller."""
+"""Which of a TIFF's pages make the picture, by tifffile's series and levels."""
 
 import math
+import re
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from texcore._core.arrays import Array
 from texcore._core.errors import Refusal
-from texcore._core.gate import MAX_CHANNELS, MAX_PIXELS
-from texcore.io._display import check_size, grey_if_neutral, palette_labels, shown, stretched
+from texcore._core.gate import MAX_CHANNELS
+from texcore.io._display import Request, select, shown
+from texcore.io._tiff_page import check_samples, read_page, stored_samples
 
-_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR = 0, 1, 2, 3, 5, 6
-_PREMULTIPLIED_ALPHA, _ALPHA = 1, 2
-_JPEG = (6, 7, 33007, 34892)
-_MOST_SAMPLES = 4 * MAX_PIXELS
+_ACCESSORY = re.compile(r"\b(label|macro|thumbnail|overview|preview)\b", re.IGNORECASE)
+# tifffile's letters for a leading axis that the file does not name.
+_UNNAMED_STACKS = ("QYX", "IYX")
 
 
-def read_tiff(stream: BinaryIO, page: int | None, labels: bool) -> Array:
+def read_tiff(stream: BinaryIO, request: Request) -> Array:
     import tifffile
 
     with tifffile.TiffFile(stream, _multifile=False) as tiff:
-        pages = _full_pages(tiff)
-        if page is not None:
-            if page >= len(pages):
-                raise Refusal(f"page={page} is out of range; use 0 to {len(pages) - 1}")
-            return _picture(pages[page], labels)
-        first = pages[0]
-        # ImageJ describes a long stack with one page, and microscopes give each channel a page.
-        series = tiff.series[0] if first.is_imagej or first.is_ome or first.is_shaped else first
-        count = max(len(pages), series.size // max(first.size, 1))
-        if count == 1:
-            return _picture(first, labels)
-        if series.axes == "CYX" and series.shape[0] == len(pages) <= MAX_CHANNELS:
-            _check_samples(series.shape)
-            return np.dstack([_picture(channel, labels) for channel in pages])
-        raise Refusal(
-            f"it has {count} pages; save each as a file, or pick one with texcore.io.read_image(path, page=0)"
-        )
+        pages, masks = _directories(tiff)
+        series = _main_series(tiff, pages)
+        if series is not None and _has_channels_last(series, request):
+            check_samples(series.shape)
+            return shown(select(series.asarray(maxworkers=1), request.channels_of(series.shape[2])), None, 1)
+        planes, request = _planes(pages, series, request)
+        parts = [read_page(page, index, request) for page, index in planes]
+        page = planes[0][0]
+        hidden = [part for _, part, _ in parts if part is not None]
+        if masks := [mask for mask in masks if mask.shaped[2:4] == page.shaped[2:4]]:
+            own = next((mask for mask in masks if mask.treeindex > page.treeindex), masks[0])
+            hidden.append(stored_samples(own, 0)[..., 0] == 0)
+        pixels = parts[0][0] if len(parts) == 1 else np.dstack([part for part, _, _ in parts])
+        return shown(pixels, np.any(hidden, axis=0) if hidden else None, parts[0][2])
 
 
-def _full_pages(tiff: Any) -> list[Any]:
-    """The pages that are not previews or pyramid levels of another."""
-    pages = [page.aspage() for page in tiff.pages]
+def _directories(tiff: Any) -> tuple[list[Any], list[Any]]:
+    """The pages that are not previews, pyramid levels or masks; and the masks."""
+    listed = [page.aspage() for page in tiff.pages]
     # tifffile ends the list without an error where the link to the next page is broken.
     tiff.filehandle.seek(tiff.pages.next_page_offset)
-    if not pages or any(tiff.filehandle.read(tiff.tiff.offsetsize)):
-        raise Refusal(f"it is damaged or cut short: page {len(pages)} is missing")
-    return [page for page in pages if not page.is_reduced] or pages
+    if not listed or any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise Refusal(f"it is damaged or cut short: page {len(listed)} is missing")
+    pages, masks = [], []
+    for page in listed:
+        family = [page, *(child.aspage() for child in page.pages or ())]
+        if len(family) <= len(page.subifds or ()):
+            raise Refusal("it is damaged or cut short: a SubIFD is missing")
+        masks += [member for member in family if member.is_mask]
+        if pictures := [member for member in family if not member.is_mask]:
+            pages.append(max(pictures, key=_area))
+    if not pages:
+        return masks, []
+    return [page for page in pages if not page.is_reduced] or [max(pages, key=_area)], masks
 
 
-def _check_samples(shape: tuple[int, ...]) -> None:
-    if math.prod(shape) > _MOST_SAMPLES:
-        raise Refusal(f"its shape {shape} is over the limit of {_MOST_SAMPLES:,} values; cut it into tiles")
+def _area(page: Any) -> int:
+    return int(page.imagelength * page.imagewidth)
 
 
-def _picture(page: Any, labels: bool) -> Array:
-    samples = _samples(page)
-    extras = page.extrasamples
-    kinds = [0] * (samples.shape[2] - len(extras)) + list(extras)
-    alpha, white = None, 1 if samples.dtype.kind in "fb" else 2 ** int(np.max(page.bitspersample)) - 1
-    if index := next(
-        (index for index, kind in enumerate(kinds) if kind in (_ALPHA, _PREMULTIPLIED_ALPHA)), 0
-    ):
-        samples, alpha = np.delete(samples, index, axis=2), samples[..., index]
-        if kinds[index] == _PREMULTIPLIED_ALPHA and (alpha != white).any():
-            gain = white / np.where(alpha, alpha, white)[..., None]
-            samples = _like(samples * gain, samples, white)
-    pixels = _colours(samples, page, white)
-    if labels and page.photometric == _PALETTE:
-        pixels = palette_labels(samples[..., 0], pixels)
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    return shown(pixels, alpha, page.tags.valueof("Orientation", 1))
+def _main_series(tiff: Any, pages: list[Any]) -> Any:
+    """The series to which all others are accessories, or None if there is none or it is a lone page."""
+    first = pages[0]
+    # ImageJ and tifffile may describe a long stack with one page.
+    if len(pages) == 1 and not (first.index == 0 and (first.is_imagej or first.is_ome or first.is_shaped)):
+        return None
+    offsets = {page.offset for page in pages}
+    found = [series for series in tiff.series if series.keyframe.offset in offsets]
+    if not found:
+        return None
+    main = max(found, key=lambda series: (not _is_named_accessory(series), _area(series.keyframe)))
+    if main.kind == "generic" and len(main.levels) == 2 and main.levels[1].keyframe.offset in offsets:
+        # tifffile takes any page of half the size for a level; without tiles it may be another picture.
+        return main if main.keyframe.is_tiled and len(found) == 1 else None
+    for other in found:
+        smaller = _area(other.keyframe) < _area(main.keyframe)
+        named = _is_named_accessory(other) and other.keyframe.shape != main.keyframe.shape
+        if other is not main and not named and not (smaller and main.is_pyramidal and not other.is_pyramidal):
+            return None
+    return main
 
 
-def _samples(page: Any) -> Array:
-    """The stored samples, as `(H, W, S)`."""
-    planes, depth, height, width, interleaved = page.shaped
-    check_size(height, width)
-    _check_samples(page.shape)
-    if depth > 1:
-        raise Refusal(f"it is a volume of {depth} pages; save each as a file")
-    offsets, lengths = page.dataoffsets, page.databytecounts
-    pieces = 1 if page.is_contiguous else math.prod(page.chunked)
-    if (
-        min(len(offsets), len(lengths)) < pieces
-        or np.add(offsets, lengths).max() > page.parent.filehandle.size
-    ):
-        raise Refusal("it is damaged or cut short: part of the picture is missing")
-    stored = page.asarray(squeeze=False, maxworkers=1)
-    if stored.dtype.kind not in "uifb":
-        raise Refusal(f"its samples are {stored.dtype}; save them as real numbers")
-    return stored[:, 0].transpose(1, 2, 0, 3).reshape(height, width, planes * interleaved)  # type: ignore[no-any-return]
+def _is_named_accessory(series: Any) -> bool:
+    return bool(_ACCESSORY.search(f"{series.name} {series.keyframe.description[:200]}"))
 
 
-def _colours(samples: Array, page: Any, white: int) -> Array:
-    space = page.photometric if "PhotometricInterpretation" in page.tags else _BLACK_IS_ZERO
-    if space == _PALETTE:
-        return _palette(page.colormap).take(samples[..., 0], axis=0)
-    if samples.dtype.kind in "ub" and white < 255:
-        samples, white = stretched(samples, white), 255
-    if space in (_BLACK_IS_ZERO, _RGB) or (space == _YCBCR and page.compression in _JPEG):
-        return samples
-    if space == _WHITE_IS_ZERO:
-        return (
-            white - samples
-            if samples.dtype.kind == "u"
-            else -samples
-            if samples.dtype.kind == "f"
-            else ~samples
-        )
-    if space == _CMYK and samples.shape[2] == 4:
-        light = white - samples.astype(np.result_type(samples, np.float32))
-        return _like(light[..., :3] * (light[..., 3:] / white), samples, white)
-    if space == _YCBCR and samples.dtype == np.uint8:
-        from PIL import Image
-
-        return np.asarray(Image.frombytes("YCbCr", samples.shape[1::-1], samples.tobytes()).convert("RGB"))
-    raise Refusal(f"its colour space is {getattr(space, 'name', space)}; save it as grey or RGB")
+def _has_channels_last(series: Any, request: Request) -> bool:
+    """Whether channels are asked of an `(H, W, C)` array that tifffile saved as H narrow pages."""
+    if not request.channels or request.page is not None:
+        return False
+    return series.kind == "shaped" and series.axes == "QYX" and series.shape[2] < min(series.shape[:2])
 
 
-def _palette(colormap: Array) -> Array:
-    """A row for each index: 8 bits deep, unless the 16 that TIFF stores hold more."""
-    table = colormap.T
-    if table.max() > 255 and not ((table % 256).any() and (table % 257).any()):
-        table = table >> 8
-    return grey_if_neutral(table[None].astype(np.uint8 if table.max() < 256 else np.uint16))[0]  # type: ignore[no-any-return]
+def _planes(pages: list[Any], series: Any, request: Request) -> tuple[list[tuple[Any, int]], Request]:
+    """One plane, or one for each channel, as a page and a place in it; and what is left to choose."""
+    if series is not None and (grid := _by_channel(series, request)) is not None:
+        if not request.channels and grid.shape[1] > MAX_CHANNELS:
+            raise Refusal(f"it has {grid.shape[1]} channels; pick up to {MAX_CHANNELS} with --channels 0,1,2")
+        numbers = grid[request.page_of(len(grid), "slices")][request.channels_of(grid.shape[1])]
+        check_samples((len(numbers), *series.keyframe.shape))
+        return [_plane(series, number) for number in numbers.tolist()], request._replace(channels=None)
+    if series is not None and (request.page is None or series.is_truncated):
+        return [_plane(series, request.page_of(_n_planes(series)))], request
+    depths = np.cumsum([0] + [page.imagedepth for page in pages])
+    number = request.page_of(int(depths[-1]))
+    place = int(np.searchsorted(depths, number, "right")) - 1
+    return [(pages[place], number - int(depths[place]))], request
 
 
-def _like(values: Array, samples: Array, white: int) -> Array:
-    """Computed values in the dtype of the samples."""
-    return (values if samples.dtype.kind == "f" else np.rint(values).clip(0, white)).astype(samples.dtype)
+def _n_planes(series: Any) -> int:
+    return max(int(series.size // max(series.keyframe.size, 1) * series.keyframe.imagedepth), 1)
+
+
+def _by_channel(series: Any, request: Request) -> Array | None:
+    """The planes' numbers as `(slices, channels)`, where channels are pages and are read as channels."""
+    axes = series.axes
+    if axes in _UNNAMED_STACKS and request.channels and request.page is None:
+        axes = "CYX"
+    if "C" not in axes or not axes.endswith("YX") or series.keyframe.samplesperpixel > 1:
+        return None
+    grid = np.arange(math.prod(series.shape[:-2])).reshape(series.shape[:-2])
+    grid = np.moveaxis(grid, axes.index("C"), -1).reshape(-1, grid.shape[axes.index("C")])
+    return grid if request.channels or (request.page is None and len(grid) == 1) else None
+
+
+def _plane(series: Any, number: int) -> tuple[Any, int]:
+    if series.is_truncated:
+        return series.keyframe, number
+    place, index = divmod(number, series.keyframe.imagedepth)
+    if series[place] is None:
+        raise Refusal(f"its page {number} is in another file or missing; pick one that it holds with --page")
+    return series[place].aspage(), index
