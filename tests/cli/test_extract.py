@@ -138,10 +138,10 @@ def test_bad_files_are_named_and_only_they_are_done_again(cli, files, reads, tmp
 
 
 def test_pictures_in_other_formats_are_mentioned(cli, tmp_path):
-    save(tmp_path / "wood" / "oak" / "other.GIF", noise(SHAPE))
+    (tmp_path / "wood" / "oak" / "other.JP2").touch()
     (tmp_path / "wood" / "notes.txt").write_text("no picture")
     run = cli("extract", "wood", "-o", "out.npz")
-    assert (run.status, "1 picture(s)" in run.err, "other.GIF" in run.err) == (0, True, True)
+    assert (run.status, "1 picture(s)" in run.err, "other.JP2" in run.err) == (0, True, True)
 
 
 def test_the_odd_colour_file_is_left_out_even_if_it_comes_first(cli, files, tmp_path):

@@ -76,7 +76,7 @@ def test_a_manifests_masks_are_honoured(tmp_path):
 
 def test_a_class_folder_without_a_known_image_type_is_noted(tmp_path):
     (class_folders(tmp_path) / "oak").mkdir()
-    (tmp_path / "oak" / "1.heic").touch()
+    (tmp_path / "oak" / "1.docx").touch()
     assert "'oak'" in datasets.load(tmp_path).notes[0]
 
 
