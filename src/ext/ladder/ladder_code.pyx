@@ -6,7 +6,7 @@ Reference: `moments`, `ring_statistics` and `encoded` in tests/reference/ladder.
 """
 
 from cython.parallel cimport prange
-from libc.math cimport log, logf, sqrt, sqrtf
+from libc.math cimport INFINITY, log, logf, sqrt, sqrtf
 from libc.string cimport memset
 
 from common cimport band_start, float_out, real
@@ -131,7 +131,7 @@ cdef void write_ring(const real** sums, Rings rings, int ring, real** out, Py_ss
             found[RING_MEAN][lane] += values[i][lane]
     for lane in range(LANES):
         found[RING_MEAN][lane] /= size
-        found[RING_MOST][lane] = found[RING_LEAST][lane] = values[0][lane]
+        found[RING_MOST][lane], found[RING_LEAST][lane] = -INFINITY, INFINITY
     for i in range(n):
         for lane in range(LANES):
             found[RING_MOST][lane] = max(found[RING_MOST][lane], values[i][lane])

@@ -7,12 +7,12 @@ import numpy as np
 
 from texcore._algorithms.rungs import N_STATISTICS
 from texcore._core.arrays import Array, Floats
-from texcore._core.kernels import ladder_code
+from texcore._core.kernels import ladder_code, ladder_search
 from texcore._core.threads import threads_for
 
 NETWORK = "v1"  # saved rows carry this name, so other weights need another
 NETWORK_FILE = Path(__file__).with_name("scale_ladder.npz")
-CODE_LENGTH = 48
+CODE_LENGTH = ladder_search.CODE_LENGTH
 MOST_DEVIATIONS = 6  # a statistic is clipped this far from its mean over the training pictures
 HALF_WEIGHT_PIXELS = 15_000  # a rung of this size has half the squared weight of an endless one
 CONFIDENCE_RANGE = 1.5  # the network scales a rung's weight by up to e to this power, either way

@@ -1,6 +1,6 @@
 from texcore._core.arrays import Array, Doubles, Floats
 
-SHIFTS: int
+CODE_LENGTH: int
 
 def prepare(
     rows: Doubles, whitening: Floats | None, codes: Array, weights: Doubles, n_threads: int
