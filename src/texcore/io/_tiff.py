@@ -71,20 +71,31 @@ def _main_series(tiff: Any, pages: list[Any]) -> Any:
     found = [series for series in tiff.series if series.keyframe.offset in offsets]
     if not found:
         return None
-    main = max(found, key=lambda series: (not _is_named_accessory(series), _area(series.keyframe)))
-    if main.kind == "generic" and len(main.levels) == 2 and main.levels[1].keyframe.offset in offsets:
-        # tifffile takes any page of half the size for a level; without tiles it may be another picture.
-        return main if main.keyframe.is_tiled and len(found) == 1 else None
-    for other in found:
-        smaller = _area(other.keyframe) < _area(main.keyframe)
-        named = _is_named_accessory(other) and other.keyframe.shape != main.keyframe.shape
-        if other is not main and not named and not (smaller and main.is_pyramidal and not other.is_pyramidal):
+    main = max(
+        found, key=lambda series: (not _is_accessory(series) or series.is_pyramidal, _area(series.keyframe))
+    )
+    key = main.keyframe
+    others = [series for series in (*found, *main.levels[1:]) if series is not main]
+    unflagged = [other for other in others if other.keyframe.offset in offsets]
+    # One page of half the size that is neither flagged as a level nor tiled may be another picture.
+    n_levels = sum(_is_reduction(other.keyframe, key) for other in others)
+    is_slide = len(unflagged) < len(others) or n_levels + key.is_tiled > 1
+    for other in unflagged:
+        smaller = _area(other.keyframe) < _area(key)
+        named = _is_accessory(other) and other.keyframe.shape != key.shape
+        if other.is_pyramidal or not ((named and smaller) or (is_slide and (named or smaller))):
             return None
     return main
 
 
-def _is_named_accessory(series: Any) -> bool:
+def _is_accessory(series: Any) -> bool:
     return bool(_ACCESSORY.search(f"{series.name} {series.keyframe.description[:200]}"))
+
+
+def _is_reduction(page: Any, full: Any) -> bool:
+    factor = round(full.imagewidth / max(page.imagewidth, 1))
+    sides = (page.imagewidth, full.imagewidth), (page.imagelength, full.imagelength)
+    return factor > 1 and all(abs(side - whole / factor) <= 1 for side, whole in sides)
 
 
 def _has_channels_last(series: Any, request: Request) -> bool:
