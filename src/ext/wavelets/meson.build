@@ -1,5 +1,4 @@
 kernels += files(
-  'cosines.pyx',
   'dual_tree.pyx',
   'gabor.pyx',
   'log_polar.pyx',

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from texcore._algorithms.blur import blur, gaussian_taps
 from texcore._algorithms.dense_sift import SIFT_LENGTH, cell_weights
 from texcore._core import options
 from texcore._core.arrays import Array, Bytes, Doubles, Floats
-from texcore._core.gate import admit
 from texcore._core.kernels import affine, affine_sift, harris
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
+
+Described: TypeAlias = tuple[Doubles, Doubles, Floats]  # centres, frames and descriptors
 
 THRESHOLD = 1e-7
 
@@ -25,25 +25,6 @@ _SMALLEST_SIDE = 16
 _IMAGE_BLUR = 0.75 / 2**0.5  # taken to be in the image already; levels are √2 apart from there
 _ADAPTED_PER_CALL = 2**16
 _DESCRIBED_PER_CALL = 2048
-
-
-class AffineRegions(NamedTuple):
-    """`centres` is `(n, 2)`, `frames` is `(n, 2, 2)` and `descriptors` is `(n, 128)` float32.
-
-    Region i is the ellipse `centres[i] + frames[i] @ v` for |v| ≤ 1, all as (row, column). The frame's second
-    column is the descriptor's rightward axis, and its first the downward one.
-    """
-
-    centres: Doubles
-    frames: Doubles
-    descriptors: Floats
-
-
-class Ellipses(NamedTuple):
-    """`AffineRegions` without descriptors. Each frame is symmetric: it stretches, and does not turn."""
-
-    centres: Doubles
-    frames: Doubles
 
 
 class ScaleSpace(NamedTuple):
@@ -58,51 +39,18 @@ class ScaleSpace(NamedTuple):
         return self.pixels[offset : offset + height * width].reshape(height, width)
 
 
-def affine_regions(
-    image: ArrayLike, *, threshold: float = THRESHOLD, upright: bool = False, mask: ArrayLike | None = None
-) -> AffineRegions:
-    """Harris-affine regions of the luma (Mikolajczyk and Schmid, 2004), each with its SIFT descriptor.
-
-    Harris corners are found at integration scales from 1.5 pixels to an eighth of the shorter side, √2
-    apart. `threshold` is the least scale-normalised cornerness, on the standardised image. Each corner's
-    scale and shape are then adapted until the normalised Laplacian peaks there and the second-moment matrix
-    is isotropic. A corner is dropped if that takes over 11 rounds, changes its scale by a factor of 2, or
-    reaches an axis ratio of 6. The region's radius is three scales; those that repeat another, or whose
-    bounding box leaves the image or the mask, are dropped too. The smallest side is 16.
-
-    A region appears once for each dominant gradient direction, up to four times. With `upright=True` it
-    appears once, with a symmetric frame that stretches but does not turn. Descriptors are laid out as in
-    `dense_sift`, with cells three scales wide.
-
-    >>> rows, columns = np.ogrid[-40:41, -40:41]
-    >>> regions = affine_regions(np.exp(-(rows**2 + columns**2) / 32), upright=True)  # a blob of deviation 4
-    >>> middle = np.abs(regions.centres - 40).sum(axis=1).argmin()
-    >>> regions.centres[middle].round(), np.linalg.norm(regions.frames[middle], axis=0).round()
-    (array([40., 40.]), array([12., 12.]))
-    """
-    picture = admit(image, mask, grey=True, crop=False)
-    parts = zip(*described_regions(picture, threshold, upright), strict=True)
-    return AffineRegions(*map(np.concatenate, parts))
-
-
-def harris_affine(
-    image: ArrayLike, *, threshold: float = THRESHOLD, mask: ArrayLike | None = None
-) -> Ellipses:
-    """The regions of `affine_regions`, once each and without their descriptors.
-
-    >>> harris_affine(np.zeros((32, 32))).frames.shape
-    (0, 2, 2)
-    """
-    _, ellipses = _detect(admit(image, mask, grey=True, crop=False), threshold)
-    return Ellipses(ellipses[:, :2].copy(), _frames(ellipses, ellipses[:, 4], -ellipses[:, 5]))
-
-
 def checked_threshold(threshold: float) -> float:
     return options.number("threshold", threshold, 1e-12, 1)
 
 
-def described_regions(picture: Picture, threshold: float, upright: bool) -> Iterator[AffineRegions]:
-    """`affine_regions` in at least one block, for a picture that has passed the gate."""
+def upright_regions(picture: Picture, threshold: float) -> tuple[Doubles, Doubles]:
+    """The regions' centres and symmetric frames."""
+    _, ellipses = _detect(picture, threshold)
+    return ellipses[:, :2].copy(), _frames(ellipses, ellipses[:, 4], -ellipses[:, 5])
+
+
+def described_regions(picture: Picture, threshold: float, upright: bool) -> Iterator[Described]:
+    """`transforms.affine_regions` in at least one block, for a picture that has passed the gate."""
     upright = options.flag("upright", upright)
     space, ellipses = _detect(picture, threshold)
     for first in range(0, max(len(ellipses), 1), _DESCRIBED_PER_CALL):
@@ -198,7 +146,7 @@ def _inside(ellipses: Doubles, shape: tuple[int, int], mask: Bytes | None) -> Ar
     return np.asarray(inside)
 
 
-def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> AffineRegions:
+def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> Described:
     most = 1 if upright else affine_sift.MOST_DIRECTIONS
     counts = np.empty(len(ellipses), np.int32)
     bearings = np.empty((len(ellipses), most, 2), np.float32)
@@ -211,7 +159,7 @@ def _describe(space: ScaleSpace, ellipses: Doubles, upright: bool) -> AffineRegi
     )
     owner, peak = np.nonzero(np.arange(most) < counts[:, None])
     frames = _frames(ellipses[owner], *bearings[owner, peak].T)
-    return AffineRegions(ellipses[owner, :2], frames, descriptors[owner, peak])
+    return ellipses[owner, :2], frames, descriptors[owner, peak]
 
 
 def _frames(ellipses: Doubles, along: Array, across: Array) -> Doubles:

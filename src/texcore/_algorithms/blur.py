@@ -3,30 +3,12 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from texcore._core import options
 from texcore._core.arrays import Bytes, Floats
-from texcore._core.gate import admit
 from texcore._core.kernels import blur as kernel
 from texcore._core.threads import threads_for
 
 MAX_SIGMA = 1000
-
-
-def gaussian_blur(image: ArrayLike, sigma: float, *, mask: ArrayLike | None = None) -> Floats:
-    """Blur each channel with a unit-sum Gaussian cut at 4 sigma. The result is float32, in the image's units.
-
-    Borders are mirrored with the edge pixel repeated, as in `scipy.ndimage.gaussian_filter`. With a mask,
-    each pixel becomes the weighted mean of the selected pixels in reach, or 0 where there are none.
-
-    >>> gaussian_blur([[0, 0, 9, 0, 0]], 0.5).round(2)
-    array([[0.  , 0.96, 7.08, 0.96, 0.  ]], dtype=float32)
-    """
-    sigma = options.number("sigma", sigma, 0, MAX_SIGMA)
-    picture = admit(image, mask, crop=False)
-    planes = [blur(picture.as_given(i), sigma, picture.mask) for i in range(len(picture.planes))]
-    return planes[0] if np.ndim(image) == 2 else np.stack(planes, axis=2)
 
 
 @lru_cache(maxsize=256)
@@ -45,7 +27,7 @@ def symmetric_filter(plane: Floats, taps: Floats) -> Floats:
 
 
 def blur(plane: Floats, sigma: float, mask: Bytes | None = None) -> Floats:
-    """`gaussian_blur` for a plane that has passed the gate, and is 0 outside the mask."""
+    """`transforms.gaussian_blur` for a plane that has passed the gate, and is 0 outside the mask."""
     taps = gaussian_taps(sigma)
     blurred = symmetric_filter(plane, taps)
     if mask is not None:

@@ -1,11 +1,8 @@
 """The forward dual-tree complex wavelet transform."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from texcore._algorithms.subbands import admit_whole
 from texcore._core import options
 from texcore._core.arrays import Doubles, Floats
 from texcore._core.kernels import dual_tree as kernel
@@ -33,36 +30,6 @@ _SHIFT_HIGH = _SHIFT[::-1] * np.resize([1, -1], 14)
 _LATER_TAPS = np.array([_SHIFT[::-1], _SHIFT, _SHIFT_HIGH, _SHIFT_HIGH[::-1]], np.float32)
 
 
-class DualTree(NamedTuple):
-    """`bands[level]` is a complex `(6, h, w)` array, finest first; `lowpass` is what remains."""
-
-    bands: list[NDArray[np.complex64]]
-    lowpass: Floats
-
-
-def dtcwt(image: ArrayLike, *, levels: int = 4) -> DualTree:
-    """The dual-tree complex wavelet transform of the grey image, in the image's units.
-
-    Each level halves the sides, rounding up, and has six bands whose stripes lie near 15°, 45°, ..., 165°,
-    anticlockwise from the horizontal on a screen. The filters are `near_sym_b` and then `qshift_b`, and
-    borders are mirrored. The shorter side must be at least 2^levels. Masks are refused.
-
-    Selesnick, Baraniuk and Kingsbury, "The dual-tree complex wavelet transform", 2005.
-
-    >>> bands, lowpass = dtcwt(np.zeros((64, 50)), levels=3)
-    >>> [band.shape for band in bands], lowpass.shape
-    ([(6, 32, 25), (6, 16, 13), (6, 8, 7)], (16, 14))
-    """
-    levels = checked_levels(levels)
-    picture = admit_whole(image, "dtcwt")
-    require_size(picture, levels)
-    plane, bands = picture.standardised(0, (0, 1)), []
-    for level in range(levels):
-        bands.append(np.empty((ORIENTATIONS, *_band_shape(plane, level)), np.complex64))
-        plane = _analyse(plane, level, bands[-1].view(np.float32), None)
-    return DualTree(bands, plane)
-
-
 def checked_levels(levels: object) -> int:
     return options.integer("levels", levels, 1, MAX_LEVELS)
 
@@ -70,6 +37,15 @@ def checked_levels(levels: object) -> int:
 def require_size(picture: Picture, levels: int) -> None:
     fitting = min(picture.shape).bit_length() - 1
     picture.require_side(2**levels, f"dtcwt with levels={levels}", f"use levels={fitting}" if fitting else "")
+
+
+def decompose(plane: Floats, levels: int) -> tuple[list[NDArray[np.complex64]], Floats]:
+    """Each level's bands, and the low-pass that remains."""
+    bands = []
+    for level in range(levels):
+        bands.append(np.empty((ORIENTATIONS, *_band_shape(plane, level)), np.complex64))
+        plane = _analyse(plane, level, bands[-1].view(np.float32), None)
+    return bands, plane
 
 
 def magnitude_means(plane: Floats, levels: int) -> Doubles:

@@ -33,25 +33,6 @@ class Scale(NamedTuple):
         return math.ceil(3 * max(self.sigma_x, self.sigma_y))
 
 
-def gabor_bank(
-    *, scales: int = 4, orientations: int = 6, frequencies: tuple[float, float] = FREQUENCIES
-) -> list[NDArray[np.complex128]]:
-    """Manjunath and Ma's Gabor filters: one complex `(orientations, n, n)` array a scale, finest first.
-
-    Centre frequencies fall by a constant ratio from `frequencies[1]` to `frequencies[0]` cycles a pixel, and
-    neighbouring filters meet at half their peak. The wave of orientation k runs at k·180°/orientations from
-    the column axis towards the row axis, which is clockwise on a screen. A filter is sampled in space out to
-    3 sigma, has its real part's mean removed, and has the peak gain `frequencies[1]` / its frequency, which
-    gives all of them the same energy.
-
-    Manjunath and Ma, "Texture features for browsing and retrieval of image data", 1996.
-
-    >>> [filters.shape for filters in gabor_bank()]
-    [(6, 13, 13), (6, 25, 25), (6, 47, 47), (6, 91, 91)]
-    """
-    return [sampled(scale) for scale in checked_bank(scales, orientations, frequencies)]
-
-
 def checked_bank(scales: object, orientations: object, frequencies: Any) -> tuple[Scale, ...]:
     """The scales that a caller's options describe."""
     scales = options.integer("scales", scales, 1, MAX_SCALES)

@@ -4,10 +4,8 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from texcore._core.arrays import Array, Doubles, Floats, ValueRange
-from texcore._core.gate import admit
+from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.kernels import mr8 as kernel
 from texcore._core.threads import threads_for
 
@@ -18,37 +16,8 @@ _TILE_SIDES = (128, 256)
 _TILES_PER_CALL = 64
 
 
-def mr8(image: ArrayLike, *, value_range: ValueRange | None = None, mask: ArrayLike | None = None) -> Floats:
-    """The `(8, H, W)` float32 maximum responses of the luma to `mr8_filters` (Varma and Zisserman, 2005).
-
-    Channels 0 to 2 are the largest absolute edge response over the six orientations, from fine to coarse,
-    and 3 to 5 the same for bars. Channel 6 is the Gaussian and 7 the Laplacian of Gaussian, with their
-    signs. The image is standardised first, or mapped to 0..1 by `value_range`. Borders are mirrored, and
-    pixels outside a mask are replaced by the mean inside it.
-
-    >>> responses = mr8(np.arange(64) >= np.full((64, 1), 32))  # a step from −1 to 1 once standardised
-    >>> responses.shape, responses[0, 0].argmax() in (31, 32), round(float(responses[0].max()), 3)
-    ((8, 64, 64), True, 1.0)
-    """
-    picture = admit(image, mask, grey=True, crop=False)
-    plane = picture.standardised(0, value_range)
-    if picture.mask is not None and value_range is not None:
-        inside = picture.mask.view(bool)
-        plane[~inside] = plane.mean(where=inside, dtype=np.float64)
-    return mr8_responses(plane)
-
-
-def mr8_filters() -> Doubles:
-    """The `(38, 49, 49)` filters: 18 edges, 18 bars, a Gaussian and a Laplacian of Gaussian.
-
-    Edges and bars are the first and second derivatives, across the short axis, of Gaussians with deviations
-    (1, 3), (2, 6) and (4, 12), each at six orientations; at the first the long axis is horizontal, and the
-    rest turn clockwise. The last two have deviation 10. All have unit L1 norm, and all but the Gaussian
-    have zero mean.
-
-    >>> mr8_filters().shape
-    (38, 49, 49)
-    """
+def filter_bank() -> Doubles:
+    """The 38 filters that `transforms.mr8_filters` defines."""
     y, x = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1]
     sigmas = np.repeat([1, 2, 4], 6)[:, None, None]
     angles = np.tile(np.arange(6) * np.pi / 6, 3)[:, None, None]
@@ -66,7 +35,7 @@ def mr8_filters() -> Doubles:
 
 
 def mr8_responses(plane: Floats) -> Floats:
-    """`mr8` for a plane that has passed the gate."""
+    """`transforms.mr8` for a plane that has passed the gate."""
     sides = [min(_TILE_SIDES, key=lambda side: side * len(_starts(size, side))) for size in plane.shape]
     corners = np.array(list(product(*map(_starts, plane.shape, sides))), np.intp)
     n_threads = min(len(corners), threads_for(50 * plane.size))
@@ -93,7 +62,7 @@ def _transform_tables(size: int) -> tuple[Array, Floats]:
 @cache
 def _gains(height: int, width: int) -> Floats:
     """The real spectra of bar + i·edge for 18 pairs, then of the two isotropic filters, in strips."""
-    filters = mr8_filters()
+    filters = filter_bank()
     gains = np.empty((20, height // 8, width, 8), np.float32)
     offsets = np.arange(-REACH, REACH + 1)
     for index, taps in enumerate([*(filters[18:36] + 1j * filters[:18]), *filters[36:]]):

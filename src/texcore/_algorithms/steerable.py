@@ -2,18 +2,17 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from texcore._algorithms.cosines import cosine_transform, padded_planes
-from texcore._algorithms.subbands import admit_whole
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
 from texcore._core.kernels import steerable as kernel
 from texcore._core.picture import Picture
 from texcore._core.threads import threads_for
+
+Pyramid: TypeAlias = tuple[Floats, list[Floats], Floats]  # the high-pass, the bands and the low-pass
 
 MAX_SCALES = 12
 MAX_ORIENTATIONS = 10
@@ -21,39 +20,7 @@ MAX_ORIENTATIONS = 10
 _MANY_SAMPLES = 10_000
 # Python sees Ctrl-C only between kernel calls.
 _VALUES_PER_CALL = 2**25
-
-
-class SteerablePyramid(NamedTuple):
-    """`bands[scale]` is a real `(orientations, h, w)` array, finest first, between two residuals."""
-
-    highpass: Floats
-    bands: list[Floats]
-    lowpass: Floats
-
-
-def steerable_pyramid(
-    image: ArrayLike, *, scales: int = 4, orientations: int = 4, borders: str = "mirror"
-) -> SteerablePyramid:
-    """Simoncelli and Freeman's steerable pyramid of the grey image, built in the frequency domain.
-
-    With r the frequency's radius (1 at Nyquist), θ its angle from the column axis towards the row axis and K
-    the orientations, band (s, k) has the response c·cos(π/2·log2(2^(s+1) r))·(−i cos(θ − πk/K))^(K−1) over
-    two octaves. Scale s has its sides divided by 2^s, rounding up, and a gain of 2^s, so that where the sides
-    divide evenly the parts together hold the image's sum of squares.
-
-    `borders="mirror"` works on the image's cosine series, and coarse samples lie at the centres of their
-    cells. `"periodic"` wraps the image round as pyrtools does, whose scale s is 2^s times this one. The
-    shorter side must be at least 2^(scales + 1). Masks are refused.
-
-    >>> pyramid = steerable_pyramid(np.zeros((64, 50)), scales=3)
-    >>> [bands.shape for bands in pyramid.bands], pyramid.lowpass.shape
-    ([(4, 64, 50), (4, 32, 25), (4, 16, 13)], (8, 7))
-    """
-    scales, orientations = checked_options(scales, orientations)
-    picture = admit_whole(image, "steerable_pyramid")
-    require_size(picture, scales, "steerable_pyramid")
-    build = _mirrored if options.choice("borders", borders, ("mirror", "periodic")) == "mirror" else _periodic
-    return build(picture.standardised(0, (0, 1)), scales, orientations)
+_CACHE_LINE = 16  # floats
 
 
 def checked_options(scales: object, orientations: object) -> tuple[int, int]:
@@ -83,7 +50,7 @@ def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:
     return means
 
 
-def _mirrored(plane: Floats, scales: int, orientations: int) -> SteerablePyramid:
+def mirrored(plane: Floats, scales: int, orientations: int) -> Pyramid:
     from scipy.fft import idctn
 
     spectrum = _cosine_series(plane)
@@ -93,14 +60,30 @@ def _mirrored(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
     highpass = spectrum * _residual(np.sin, *_cosine_frequencies(plane, 0))
     v, u = _cosine_frequencies(plane, scales)
     lowpass = spectrum[: len(v), : len(u)] * _residual(np.cos, v, u) * 2**scales
-    return SteerablePyramid(idctn(highpass, norm="forward"), bands, idctn(lowpass, norm="forward"))
+    return idctn(highpass, norm="forward"), bands, idctn(lowpass, norm="forward")
+
+
+def _padded_planes(count: int, height: int, width: int) -> Floats:
+    """Rows of an odd number of cache lines; otherwise a column's rows evict each other from the cache."""
+    return np.empty((count, height, _CACHE_LINE * (-(-width // _CACHE_LINE) | 1)), np.float32)
+
+
+def _cosine_transform(planes: Floats, *, inverse: bool) -> None:
+    from scipy.fft import dctn, idctn
+
+    transform, step = idctn if inverse else dctn, max(1, _VALUES_PER_CALL // planes[0].size)
+    for start in range(0, len(planes), step):
+        some = planes[start : start + step]
+        found = transform(some, axes=(1, 2), norm="forward", overwrite_x=True, workers=threads_for(some.size))
+        if not np.may_share_memory(found, some):  # another scipy.fft backend need not work in place
+            some[:] = found
 
 
 def _cosine_series(plane: Floats) -> Floats:
     height, width = plane.shape
-    spectrum = padded_planes(1, height, width)
+    spectrum = _padded_planes(1, height, width)
     spectrum[0, :, :width] = plane
-    cosine_transform(spectrum, width, inverse=False)
+    _cosine_transform(spectrum[:, :, :width], inverse=False)
     return spectrum[0, :, :width]
 
 
@@ -109,16 +92,16 @@ def _mirrored_scale(
 ) -> None:
     orientations, height, width = shape
     v, u = _cosine_frequencies(spectrum, scale)
-    planes = padded_planes(orientations, height, width)
+    planes = _padded_planes(orientations, height, width)
     scratch = np.empty((threads_for(planes.size), 4 * width + 16), np.float32)
     step = max(1, _VALUES_PER_CALL // (orientations * width))
     for start in range(0, height, step):
         kernel.basis(spectrum, v, u, 2**scale, True, scratch, planes, width, start, min(start + step, height))
-    cosine_transform(planes, width, inverse=True)
+    _cosine_transform(planes[:, :, :width], inverse=True)
     kernel.steer(planes, width, _cosine_steering(orientations), scratch, bands, sums)
 
 
-def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid:
+def periodic(plane: Floats, scales: int, orientations: int) -> Pyramid:
     from scipy.fft import irfft2, rfft2
 
     spectrum = rfft2(plane, norm="forward")
@@ -147,7 +130,7 @@ def _periodic(plane: Floats, scales: int, orientations: int) -> SteerablePyramid
             len(v),
         )
         bands.append(irfft2(kept * np.tensordot(steering, basis, 1), shape, norm="forward"))
-    return SteerablePyramid(highpass, bands, irfft2(kept * _residual(np.cos, v, u), shape, norm="forward"))
+    return highpass, bands, irfft2(kept * _residual(np.cos, v, u), shape, norm="forward")
 
 
 def _shrunk(plane: Floats, scale: int) -> tuple[int, int]:

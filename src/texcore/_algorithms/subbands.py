@@ -1,5 +1,7 @@
 """What the band-pass transforms and their statistics share."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -30,12 +32,13 @@ def centred(picture: Picture, index: int = 0, value_range: ValueRange | None = N
     return plane
 
 
-def admit_whole(image: ArrayLike, what: str) -> Picture:
+def admit_whole(image: ArrayLike, what: str, **handling: Any) -> Picture:
     """The grey picture, for a transform that cannot leave pixels out."""
-    picture = admit(image, grey=True)
+    picture = admit(image, grey=True, **handling)
     if picture.mask is not None or picture.shape != np.shape(image)[:2]:
         raise ValueError(
-            f"image is a masked array, but {what} cannot honour a mask; crop it to a rectangle, or use gabor"
+            f"image has masked pixels or an area without data, but {what} cannot honour a mask; "
+            "crop it to a rectangle, or use gabor"
         )
     return picture
 

@@ -1,5 +1,6 @@
 """A feature function with its options, its distance and what it has learned."""
 
+from texcore.descriptor._catalogue import BUILT_IN as BUILT_IN
 from texcore.descriptor._catalogue import CATALOGUE as CATALOGUE
 from texcore.descriptor._catalogue import plugins as plugins
 from texcore.descriptor._catalogue import register

@@ -3,7 +3,8 @@
 import os
 import pkgutil
 import sys
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib import invalidate_caches
 from importlib.machinery import PathFinder
@@ -20,19 +21,6 @@ GROUP = "texcore.descriptors"
 _Target = TypeVar("_Target", bound=Callable[..., Any])
 
 # TRANSITION: until their modules declare them.
-if "scale_ladder" not in DECLARED:
-    from texcore._algorithms.ladder_distance import SHIFT_SEARCH
-    from texcore._core import options
-    from texcore.features import _scale_ladder as _l
-
-    def _check(rungs: int, network: str) -> None:
-        options.integer("rungs", rungs, 1, 48)
-        options.choice("network", network, ["v1"])
-
-    _s = "Learned codes at a ladder of scales, matched across zoom"
-    DECLARED["scale_ladder"] = Entry(
-        _l.scale_ladder, _s, _l.scale_ladder_names, SHIFT_SEARCH, checks=[_check]
-    )
 if "fractal_dimension" not in DECLARED:
     from texcore.features import _fractal_dimension as _f
 
@@ -41,8 +29,10 @@ if "fractal_dimension" not in DECLARED:
         _f.fractal_dimension, _s, _f.fractal_dimension_names, "l1_std", checks=[_f._levels.__wrapped__]
     )
 
-#: The built-in descriptors. The CLI, the common tests, the benchmarks and the manual all read this.
-CATALOGUE: dict[str, Entry] = {name: DECLARED[name] for name in features.__all__}
+_ENTRIES = {name: DECLARED[name] for name in features.__all__}
+#: The built-in descriptors that need no extra. The common tests and the benchmarks run each of these.
+CATALOGUE: dict[str, Entry] = {name: entry for name, entry in _ENTRIES.items() if not entry.extra}
+BUILT_IN: Mapping[str, Entry] = ChainMap(CATALOGUE, _ENTRIES)
 
 
 class Plugin(NamedTuple):
@@ -99,7 +89,7 @@ def register(
     name = _name_of(descriptor) if name is None else name
     if not isinstance(name, str) or not name.isidentifier():
         raise ValueError(f"name={brief(name)} must be an identifier, such as 'my_descriptor'")
-    if name in CATALOGUE:
+    if name in BUILT_IN:
         raise ValueError(f"name={name!r} is a built-in descriptor's; choose another")
     REGISTERED[name] = Plugin(name, descriptor, distance, feature_names)
     return descriptor
@@ -111,27 +101,25 @@ def plugins() -> dict[str, str]:
 
     installed = {point.name: point.value for point in entry_points(group=GROUP)}
     registered = {name: _name_of(plugin.target) for name, plugin in REGISTERED.items()}
-    return {
-        name: origin for name, origin in sorted((installed | registered).items()) if name not in CATALOGUE
-    }
+    return {name: origin for name, origin in sorted((installed | registered).items()) if name not in BUILT_IN}
 
 
 def resolve(method: str | Callable[..., Any]) -> str | Plugin:
     """A built-in's name, or else the plugin. This may import, so never pass it a name from a file."""
     if not isinstance(method, str):
-        for name, entry in CATALOGUE.items():
+        for name, entry in BUILT_IN.items():
             if entry.function is method:
                 return name
         known = (plugin for plugin in REGISTERED.values() if plugin.target is method)
         return next(known, Plugin(_name_of(method), method))
-    if method in CATALOGUE:
+    if method in BUILT_IN:
         return method
     if method in REGISTERED:
         return REGISTERED[method]
     installed = plugins()
     if method not in installed and "." not in method:
         raise ValueError(
-            f"descriptor={brief(method)} is not known; use {', '.join(map(repr, [*CATALOGUE, *installed]))}, "
+            f"descriptor={brief(method)} is not known; use {', '.join(map(repr, [*BUILT_IN, *installed]))}, "
             "or your own as package.function"
         )
     found = resolve(_imported(installed.get(method, method)))

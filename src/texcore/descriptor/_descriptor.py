@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from texcore import distances
 from texcore._batch import Images, Overlays, Source, extract_rows
 from texcore._core.arrays import Array, Doubles
-from texcore.descriptor._catalogue import CATALOGUE, Plugin, resolve
+from texcore._core.gate import without_outliers
+from texcore.descriptor._catalogue import BUILT_IN, Plugin, resolve
 from texcore.descriptor._extractors import BuiltIn, Own, extractor
 from texcore.descriptor._scale_search import ScaleSearch, largest_zoom
 from texcore.descriptor._spec import format_spec, parse_spec
@@ -117,6 +118,8 @@ class Descriptor:
         """
         if self._search is None:
             return self._extractor(image, mask)
+        if self.options.get("value_range") is None:
+            image = without_outliers(image, mask)  # the rungs' blur would smear them
         return self._search.features(self._extractor, image, mask, whole=not self.builtin)
 
     def fit(
@@ -195,6 +198,7 @@ class Descriptor:
         regions: Overlays = None,
         executor: Executor | None = None,
         progress: Callable[[int], None] | None = None,
+        on_error: str = "raise",
     ) -> Doubles:
         """Describe many images in parallel.
 
@@ -210,13 +214,22 @@ class Descriptor:
             Takes the place of this process's threads. It is sent a file's path, and not its pixels.
         progress : callable, optional
             Called with the number of further images that are done.
+        on_error : {"raise", "warn"}, optional
+            With ``"warn"``, a bad image gives a row of NaN, and there is one warning for all. A region that
+            is too small to describe always does.
 
         Returns
         -------
         (n_rows, n_features) ndarray of float64
             A row for each image or region. `names_for` names the columns.
+
+        See Also
+        --------
+        texcore.collection.region_table : The rows of regions, with each one's image and label.
         """
-        rows = extract_rows(self, Images(images, masks), progress, regions=regions, executor=executor)
+        rows = extract_rows(
+            self, Images(images, masks), progress, regions=regions, executor=executor, on_error=on_error
+        )
         return rows if len(rows) else np.empty((0, len(self.feature_names)))
 
     def distances(self, queries: ArrayLike, references: ArrayLike) -> Doubles:
@@ -333,7 +346,7 @@ class Descriptor:
 
     @property
     def entry(self) -> Any:  # TRANSITION
-        return CATALOGUE[self.name] if self.builtin else None
+        return BUILT_IN[self.name] if self.builtin else None
 
     def channel_names(self, channels: int) -> list[str]:  # TRANSITION
         names = self.entry.names(self._extractor.settings | self.learned, channels)

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from texcore._algorithms.entry import Options
 from texcore._core.arrays import Array, Doubles
-from texcore._core.gate import MAX_CHANNELS, admit
-from texcore.descriptor._catalogue import CATALOGUE, Plugin
+from texcore._core.gate import MAX_CHANNELS, as_mask, as_pixels
+from texcore.descriptor._catalogue import BUILT_IN, Plugin
 from texcore.distances import DistanceLike
 
 
@@ -28,36 +28,36 @@ class BuiltIn:
 
     @property
     def function(self) -> Callable[..., Doubles]:
-        return CATALOGUE[self.name].function
+        return BUILT_IN[self.name].function
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {**CATALOGUE[self.name].defaults, **self.options}
+        return {**BUILT_IN[self.name].defaults, **self.options}
 
     @property
     def distance(self) -> DistanceLike:
-        own = CATALOGUE[self.name].distance
+        own = BUILT_IN[self.name].distance
         return own({}) if inspect.isfunction(own) else own  # TRANSITION
 
     @property
     def takes_mask(self) -> bool:
-        return CATALOGUE[self.name].takes_mask
+        return BUILT_IN[self.name].takes_mask
 
     @property
     def learns(self) -> bool:
-        return CATALOGUE[self.name].learn is not None
+        return BUILT_IN[self.name].learn is not None
 
     def __call__(self, image: Any, mask: ArrayLike | None) -> Doubles:
         return self.function(image, **{**self.options, **self.learned}, **_mask_option(self, mask))
 
     def fitted(self, images: Sequence[Array], classes: Array, labelled: bool) -> Self:
-        learn = CATALOGUE[self.name].learn
+        learn = BUILT_IN[self.name].learn
         return replace(self, learned=learn(images, classes, self.settings)) if learn else self
 
     def names(self, length: int | None) -> list[str] | None:
         """The names of `length` features, which tells the number of channels; by default a grey image's."""
         for channels in range(1, MAX_CHANNELS + 1):
-            names = CATALOGUE[self.name].names(self.settings | self.learned, channels)
+            names = BUILT_IN[self.name].names(self.settings | self.learned, channels)
             if length in (None, len(names)):
                 return names
         return None
@@ -96,8 +96,7 @@ class Own:
 
     def __call__(self, image: Any, mask: ArrayLike | None) -> Doubles:
         if mask is not None or np.ma.is_masked(image):
-            inside = admit(image, mask, crop=False).mask
-            mask = None if inside is None else inside != 0
+            mask = as_mask(mask, image, as_pixels(image).shape[:2])
         options = {} if inspect.isclass(self.plugin.target) else self.options
         return _as_vector(self.name, self.function(np.asarray(image), **options, **_mask_option(self, mask)))
 
@@ -143,7 +142,7 @@ class Own:
 def extractor(method: str | Plugin, options: Options) -> BuiltIn | Own:
     """Check the options, and bind them."""
     if isinstance(method, str):
-        CATALOGUE[method].check(options)
+        BUILT_IN[method].check(options)
         return BuiltIn(method, options)
     function = method.target
     if isinstance(function, partial) and hasattr(function.func, "fit"):

@@ -12,7 +12,7 @@ import numpy as np
 
 from texcore._core.arrays import Array
 from texcore._core.errors import Refusal
-from texcore.descriptor._catalogue import CATALOGUE, REGISTERED, Plugin, resolve
+from texcore.descriptor._catalogue import BUILT_IN, REGISTERED, Plugin, resolve
 from texcore.descriptor._descriptor import Descriptor, Method
 from texcore.descriptor._extractors import BuiltIn, Own
 from texcore.descriptor._object_state import pack_state, restore_state
@@ -64,6 +64,8 @@ def from_arrays(
     try:
         descriptor = Descriptor(method, **settings)
     except (ValueError, TypeError) as error:
+        if not header["own_function"] and BUILT_IN[name].extra:  # the extra or the network is missing here
+            raise Refusal(str(error)) from None
         cause = (
             "it does not fit the code given"
             if header["own_function"]
@@ -85,14 +87,15 @@ def from_arrays(
         describe = replace(describe, function=fitted, is_fitted=True)
     descriptor._start(describe, None, n_features)
     descriptor.distance_state = state if descriptor.distance.learn else None
-    descriptor.names_for(n_features)  # refuses a length that these options cannot give
+    if not (descriptor.builtin and BUILT_IN[name].extra):  # a network is loaded only when it is used
+        descriptor.names_for(n_features)  # refuses a length that these options cannot give
     return descriptor
 
 
 def _builtin(name: str, settings: Mapping[str, Any]) -> str:
-    if name not in CATALOGUE:
+    if name not in BUILT_IN:
         raise Refusal(f"this release has no descriptor {name!r}; upgrade texcore")
-    if new := settings.keys() - CATALOGUE[name].defaults.keys() - {"distance", "scale_search"}:
+    if new := settings.keys() - BUILT_IN[name].defaults.keys() - {"distance", "scale_search"}:
         raise Refusal(f"{name} has no option {min(new)!r} in this release; upgrade texcore")
     return name
 

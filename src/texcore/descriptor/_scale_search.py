@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from texcore._algorithms.blur import blur
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
-from texcore._core.gate import admit
+from texcore._core.gate import admit, as_mask
 from texcore.distances import Distance, State
 
 # Saved models rely on these four.
@@ -137,7 +137,7 @@ def _n_real_rungs(ladders: Array) -> Array:
 
 def _rungs(image: ArrayLike, mask: ArrayLike | None, count: int, whole: bool) -> Iterator[tuple[Array, Any]]:
     """Each rung, in the image's units, with its mask."""
-    picture = admit(image, mask)
+    picture = admit(image, mask, outliers="ignore")
     dtype = np.asarray(image).dtype
     # The blur works in float32, so the image's own offset and gain are taken out first.
     values = _selected(image, mask)
@@ -157,8 +157,8 @@ def _rungs(image: ArrayLike, mask: ArrayLike | None, count: int, whole: bool) ->
 
 
 def _selected(image: ArrayLike, mask: ArrayLike | None) -> Array:
-    pixels, inside = np.asarray(image), admit(image, mask, crop=False).mask
-    return pixels if inside is None else pixels[inside != 0]
+    pixels, inside = np.asarray(image), as_mask(mask, image, np.shape(image)[:2])
+    return pixels if inside is None else pixels[inside]
 
 
 def _samples(side: int, step: float) -> Doubles:

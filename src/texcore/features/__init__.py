@@ -3,6 +3,7 @@
 from texcore.features._blobs import blobs
 from texcore.features._car import car
 from texcore.features._colour import color_histogram
+from texcore.features._dinov2 import dinov2
 from texcore.features._fractal_dimension import fractal_dimension
 from texcore.features._gabor import gabor, opponent_gabor
 from texcore.features._glcm import glcm
@@ -22,6 +23,7 @@ __all__ = [
     "car",
     "color_histogram",
     "dense_sift",
+    "dinov2",
     "dominant_scale",
     "dtcwt",
     "fractal_dimension",

@@ -65,7 +65,7 @@ def car(
     """
     pyramid_levels, variant = _checked(pyramid_levels, variant)
     decorrelate = options.flag("decorrelate", decorrelate)
-    picture = admit(image, mask, grey=options.flag("grey", grey))
+    picture = admit(image, mask, grey=options.flag("grey", grey), value_range=value_range)
     _require_size(picture, pyramid_levels)
 
     planes = principal_planes(picture) if decorrelate else picture.planes

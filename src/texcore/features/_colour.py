@@ -39,7 +39,7 @@ def color_histogram(
     """
     bins = _checked(bins)
     cumulative = options.flag("cumulative", cumulative)
-    picture = admit(image, mask, grey=options.flag("grey", grey))
+    picture = admit(image, mask, grey=options.flag("grey", grey), value_range=value_range, outliers="ignore")
     if value_range is None and (dtype := np.asarray(image).dtype) != np.uint8:
         raise ValueError(
             f"color_histogram measures absolute colour, so an image of dtype {dtype} needs value_range: "

@@ -46,7 +46,7 @@ def gabor(
     (144,)
     """
     bank = checked_bank(scales, orientations, frequencies)
-    picture = admit_region(image, mask, options.flag("grey", grey), "gabor")
+    picture = admit_region(image, mask, options.flag("grey", grey), value_range, "gabor")
     return band_statistics(picture, bank, value_range, subsample, summed=False).ravel()
 
 
@@ -56,8 +56,10 @@ def _gabor_names(settings: Options, channels: int) -> list[str]:
     return [name for plane in planes for name in band_names(f"gabor_{plane}", *shape)]
 
 
-def admit_region(image: ArrayLike, mask: ArrayLike | None, grey: bool, what: str) -> Picture:
-    picture = admit(image, mask, grey=grey)
+def admit_region(
+    image: ArrayLike, mask: ArrayLike | None, grey: bool, value_range: ValueRange | None, what: str
+) -> Picture:
+    picture = admit(image, mask, grey=grey, value_range=value_range)
     picture.require_side(SMALLEST_SIDE, what)
     if picture.mask is not None and (count := np.count_nonzero(picture.mask)) < SMALLEST_SIDE**2:
         raise ValueError(
@@ -115,7 +117,7 @@ def opponent_gabor(
     bank = checked_bank(scales, orientations, frequencies)
     _checked_variant(variant)
     subsample = options.flag("subsample", subsample)
-    picture = admit_region(image, mask, False, "opponent_gabor")
+    picture = admit_region(image, mask, False, value_range, "opponent_gabor")
     contrasts, planes = _contrasts(picture, value_range), prepared(picture, None)
     n_planes, count = len(planes), bank[0].orientations
 

@@ -50,7 +50,7 @@ def glcm(
     levels = checked_levels(levels)
     average = options.flag("average", average)
     steps, down, across = _DEFAULT_OFFSETS if offsets is FOUR_DIRECTIONS else kernel_offsets(offsets)
-    picture = admit(image, mask, grey=True)
+    picture = admit(image, mask, grey=True, value_range=value_range)
     require_pairs(picture, down, across)
     plane = picture.planes[0]
     n_threads = threads_for(0.4 * len(steps) * (plane.size - levels**2))

@@ -52,7 +52,7 @@ def lbp(
         rings, length = _rings(points, radius, mapping, sampling, grey)
     except TypeError:  # a list cannot key the cache
         rings, length = _rings.__wrapped__(points, radius, mapping, sampling, grey)
-    picture = admit(image, mask, grey=grey)
+    picture = admit(image, mask, grey=grey, outliers="ignore")
     planes = picture.planes
     channels, height, width = planes.shape
     vector = np.empty(channels * length)

@@ -45,7 +45,7 @@ def multifractal(
            [0., 2., 0.]])
     """
     sigma = _checked(sigma)
-    picture = admit(image, mask, grey=True)
+    picture = admit(image, mask, grey=True, value_range=value_range)
     top, left, blocks = whole_blocks(picture, RADIUS + 1, "multifractal")
     blurred = blur(picture.unit(0, value_range), sigma, picture.mask)
     height, width = blurred.shape

@@ -115,7 +115,7 @@ def _signature(
     iterations: int,
 ) -> Doubles:
     steps = checked_iterations(iterations)
-    picture = admit(image, mask, grey=True)
+    picture = admit(image, mask, grey=True, value_range=value_range)
     stimulus = picture.unit(0, value_range)
     counts = count_pulses(stimulus, picture.mask, constants, steps)
     neurons = stimulus.size if picture.mask is None else np.count_nonzero(picture.mask)

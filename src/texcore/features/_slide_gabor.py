@@ -44,7 +44,7 @@ def slide_gabor(
     (18,)
     """
     bank = _checked_bank(scales, orientations, gain)
-    picture = admit_region(image, mask, True, "slide_gabor")
+    picture = admit_region(image, mask, True, value_range, "slide_gabor")
     profile: Doubles = band_statistics(picture, bank, value_range, subsample, summed=True)[0].sum(axis=1)
     return profile.ravel()
 

@@ -144,7 +144,8 @@ def region_descriptors(
     image: ArrayLike, mask: ArrayLike | None = None, *, threshold: float, upright: bool
 ) -> Iterator[Floats]:
     return (
-        block.descriptors for block in described_regions(admit(image, mask, grey=True), threshold, upright)
+        descriptors
+        for _, _, descriptors in described_regions(admit(image, mask, grey=True), threshold, upright)
     )
 
 

@@ -28,7 +28,7 @@ def dominant_scale(
     (32,)
     """
     scales, orientations = steerable.checked_options(scales, orientations)
-    picture = admit_whole(image, "dominant_scale")
+    picture = admit_whole(image, "dominant_scale", value_range=value_range)
     steerable.require_size(picture, scales, "dominant_scale")
     means = steerable.magnitude_means(centred(picture, 0, value_range), scales, orientations)
     # Each scale has a quarter as many coefficients as the one before.
@@ -52,7 +52,7 @@ def dtcwt(image: ArrayLike, *, levels: int = 6, value_range: ValueRange | None =
     (72,)
     """
     levels = dual_tree.checked_levels(levels)
-    picture = admit_whole(image, "dtcwt")
+    picture = admit_whole(image, "dtcwt", value_range=value_range)
     dual_tree.require_size(picture, levels)
     return mean_and_deviation(dual_tree.magnitude_means(centred(picture, 0, value_range), levels)).ravel()
 

@@ -1,6 +1,7 @@
 """Per-pixel results: one image in, an image of codes, labels or values out."""
 
 from texcore.maps._car_surprise import car_surprise
+from texcore.maps._catalogue import CATALOGUE as CATALOGUE
 from texcore.maps._gabor_energy import gabor_energy
 from texcore.maps._glcm import glcm
 from texcore.maps._label_blobs import label_blobs

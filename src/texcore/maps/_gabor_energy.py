@@ -43,7 +43,7 @@ def gabor_energy(
     """
     window = checked_window(window, 0, "gabor_energy")
     bank = checked_bank(scales, orientations, frequencies)
-    picture = admit(image, mask, grey=options.flag("grey", grey), crop=False)
+    picture = admit(image, mask, grey=options.flag("grey", grey), crop=False, value_range=value_range)
     count = bank[0].orientations
     depth = len(picture.planes) * len(bank) * count
     check_map_size(picture.shape, depth, "use grey=True, or fewer scales or orientations")

@@ -53,7 +53,7 @@ def glcm(
     levels = checked_levels(levels)
     pairs, down, across = kernel_offsets(offsets)
     window = checked_window(window, max(down, across), f"an offset of {max(down, across)}")
-    picture = admit(image, mask, grey=True, crop=False)
+    picture = admit(image, mask, grey=True, crop=False, value_range=value_range)
     require_pairs(picture, down, across)
     check_map_size(picture.shape, len(names), "ask for fewer features")
     padded = np.full(np.add(picture.shape, window - 1), levels, np.uint16)

@@ -25,10 +25,11 @@ def label_blobs(
     """
     bias = options.number("bias", bias, -MAX_BIAS, MAX_BIAS)
     reach = 4 if sigma is None else options.number("sigma", sigma, 0.25, MAX_SIGMA)
-    picture = admit(image, mask, grey=True, crop=False)
+    picture = admit(image, mask, grey=True, crop=False, outliers="ignore")
     plane = picture.planes[0]
     bright = plane != picture.stored_range((0, 1))[0]
     if sigma is not None or bias or (bright & (plane != plane.flat[bright.argmax()])).any():
+        picture = admit(image, mask, grey=True, crop=False)  # as `features.blobs` sees it
         flags = planes_exceeded(picture.standardised(), picture.mask, reach, [bias])
     else:
         flags = bright.view(np.uint8)

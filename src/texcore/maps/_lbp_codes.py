@@ -31,7 +31,7 @@ def lbp_codes(
     np.True_
     """
     ring = neighbourhood(points, radius, mapping, sampling, counted=False)
-    picture = admit(image, mask, grey=options.flag("grey", grey), crop=False)
+    picture = admit(image, mask, grey=options.flag("grey", grey), crop=False, outliers="ignore")
     margin = ring.pattern.margin
     picture.require_side(2 * margin + 1, f"lbp_codes at radius={ring.radius:g}", "lower the radius")
     codes = np.empty(picture.planes.shape, np.uint32)

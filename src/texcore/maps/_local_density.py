@@ -33,7 +33,7 @@ def local_density(
     array([2.5, 0.9], dtype=float32)
     """
     radius = options.integer("radius", radius, 2, RADIUS)
-    picture = admit(image, mask, grey=True, crop=False)
+    picture = admit(image, mask, grey=True, crop=False, value_range=value_range)
     measure = picture.unit(0, value_range)
     measure += FLOOR if picture.mask is None else np.float32(FLOOR) * picture.mask
     density = density_slopes(measure, picture.mask, radius=radius, by_area=True)

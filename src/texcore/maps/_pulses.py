@@ -31,7 +31,7 @@ def pulses(
     """
     checked = network(model, **constants)
     steps = checked_iterations(iterations)
-    picture = admit(image, mask, grey=True, crop=False)
+    picture = admit(image, mask, grey=True, crop=False, value_range=value_range)
     if steps * picture.planes.size > _MOST_BYTES:
         raise ValueError(
             f"iterations={steps} on an image of shape {picture.shape} gives over {_MOST_BYTES >> 30} GiB of "
