@@ -14,7 +14,7 @@ from texcore import datasets
 @pytest.fixture(autouse=True)
 def mirror(tmp_path, monkeypatch):
     """A server on loopback that holds two tiny archives, and stands in for every database's site."""
-    site, requests = tmp_path / "site", []
+    site, requests, mishaps = tmp_path / "site", [], []
     for name in ("cotton", "linen"):
         save(tmp_path / "kth" / "KTH_TIPS" / name / "46-scale_1_im_1_grey.png")
     for sample in ("02", "29"):
@@ -25,6 +25,18 @@ def mirror(tmp_path, monkeypatch):
     class Handler(SimpleHTTPRequestHandler):
         def __init__(self, *arguments):
             super().__init__(*arguments, directory=site)
+
+        def do_GET(self):
+            if not mishaps:
+                return super().do_GET()
+            if isinstance(mishap := mishaps.pop(0), int):
+                return self.send_error(mishap)
+            data = (site / self.path[1:]).read_bytes()
+            self.send_response(200)
+            if mishap == "cut":
+                self.send_header("Content-Length", len(data))
+            self.end_headers()
+            return self.wfile.write(data[: len(data) // 2])
 
         def log_request(self, *arguments):
             requests.append(self.path)
@@ -37,8 +49,11 @@ def mirror(tmp_path, monkeypatch):
         monkeypatch.delenv("TEXCORE_MIRROR", raising=False)
         monkeypatch.setenv("TEXCORE_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("texcore.datasets._download._RETRY_SECONDS", (0, 0, 0))
         monkeypatch.chdir(site)
-        yield SimpleNamespace(site=site, address=address, requests=requests, cache=tmp_path / "cache")
+        yield SimpleNamespace(
+            site=site, address=address, requests=requests, mishaps=mishaps, cache=tmp_path / "cache"
+        )
         server.shutdown()
 
 
@@ -65,6 +80,15 @@ def test_a_failed_download_names_its_cause_and_leaves_nothing(mirror, name, caus
     with pytest.raises(OSError, match=f"cannot fetch {name} from .*: .*{cause}"):
         datasets.load(name)
     assert not list(mirror.cache.iterdir())
+    assert len(mirror.requests) == (1 if cause == "404" else 4)
+
+
+@pytest.mark.parametrize("mishaps", [[503], ["cut"], ["cut, of no stated length"], [429, "cut", 502]])
+def test_a_busy_server_or_a_cut_transfer_is_tried_again(mirror, mishaps):
+    mirror.mishaps += mishaps
+    assert len(datasets.load("curet")) == 2
+    assert len(mirror.requests) == len(mishaps) + 1
+    assert [path.name for path in mirror.cache.iterdir()] == ["curet"]
 
 
 def test_a_folder_of_that_name_wins(mirror):

@@ -53,6 +53,8 @@ def test_manifests_as_spreadsheets_save_them(load, tmp_path, text):
         ("b.png", "../img/a.png", "lines 2 and 3 both list"),
         ("img/b.png", "", "line 3 has no path"),
         ("oak,1.5", ",1.5", "line 3 has no label"),
+        ("oak,1.5", "#N/A,1.5", "line 3 has no label"),
+        (CLEAN, "path,label,patient\nimg/a.png,a,7\nimg/b.png,a,7.0\n", "'7' and line 3 '7.0'"),
         ("oak,1.5", "oak,", "line 3 has no scale"),
         ("oak,1.5", "Oak,1.5", "'oak' and line 3 'Oak'"),
         ("1.5", "#DIV/0!", "line 3 has the scale '#DIV/0!', but other scales are numbers"),

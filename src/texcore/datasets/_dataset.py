@@ -17,9 +17,18 @@ from texcore.datasets._values import Value, as_value, distinct, listing, names_c
 
 @dataclass(frozen=True)
 class ScalePlan:
-    """A database's customary scale experiment: the training scale, test scales and, if not all, classes.
+    """A database's customary scale experiment.
 
-    `full_size` lists the scales at which every image has the full size, where others do not.
+    Attributes
+    ----------
+    train : number or str
+        The training scale.
+    tests : tuple
+        The test scales.
+    classes : tuple of str or None
+        The classes that take part, if not all do.
+    full_size : tuple
+        The scales at which every image has the full size, where others do not.
     """
 
     train: Value
@@ -31,10 +40,39 @@ class ScalePlan:
 class Dataset:
     """Images with a label each, and any columns of conditions. Files are read when they are indexed.
 
-    Protocols understand the conditions `scale`, `viewpoint`, `illumination`, `condition` (viewpoint and light
-    as one value) and `group` (a specimen or source photograph, which is never on both sides of a test).
-    An image that has one of the `masks` comes as a masked array.
+    Parameters
+    ----------
+    images : iterable of arrays or paths
+        The images.
+    labels : iterable
+        The class of each. They become strings; NaN, None and blanks are refused.
+    conditions : mapping, optional
+        Columns with a value for each image. Protocols understand `scale`, `viewpoint`, `illumination`,
+        `condition` (viewpoint and light as one value), `split` (train or test) and `group` (a specimen or
+        source photograph, which is never on both sides of a test). A heading such as `Patient ID` or
+        `specimen` also gives the groups.
+    masks : array, path or list, optional
+        One mask for all images, or a mask or None for each. An image that has one comes as a masked array.
+    name : str, optional
+        What messages and reports call it.
+    synthetic : bool, optional
+        Whether the images were drawn or altered, which reports then say.
+    plan : ScalePlan, optional
+        The customary scale experiment.
+    notes : iterable of str, optional
+        Remarks for reports.
 
+    Attributes
+    ----------
+    images : sequence of arrays
+        Each is read or drawn when it is indexed.
+    labels : array of str
+        The class of each image.
+    conditions : dict of arrays
+        The columns.
+
+    Examples
+    --------
     >>> data = Dataset([np.eye(8)] * 4, ["oak", "oak", "ash", "ash"], {"scale": [1, 2, 1, 2]})
     >>> data.classes, len(data.subset(scale=2)), data.images[0].shape
     (['ash', 'oak'], 2, (8, 8))
@@ -90,7 +128,24 @@ class Dataset:
         return [str(label) for label in np.unique(self.labels)]
 
     def column(self, name: str) -> Array:
-        """A condition's value for each image; `"label"` gives the labels. Letter case is ignored."""
+        """Give a column.
+
+        Parameters
+        ----------
+        name : str
+            A condition, or `"label"`, in any letter case.
+
+        Returns
+        -------
+        array
+            Its value for each image.
+
+        Examples
+        --------
+        >>> data = Dataset([np.eye(8)] * 3, ["oak", "oak", "ash"], {"scale": [2, 1, 2]})
+        >>> data.column("Scale")
+        array([2, 1, 2])
+        """
         columns = {"label": self.labels} | {key.casefold(): cells for key, cells in self.conditions.items()}
         if name.casefold() not in columns:
             raise ValueError(
@@ -99,11 +154,45 @@ class Dataset:
         return columns[name.casefold()]
 
     def values(self, name: str) -> list[Value]:
-        """A condition's values, once each, in ascending order."""
+        """List the values of a column.
+
+        Parameters
+        ----------
+        name : str
+            A condition, or `"label"`, in any letter case.
+
+        Returns
+        -------
+        list
+            Each value once, in ascending order.
+
+        Examples
+        --------
+        >>> data = Dataset([np.eye(8)] * 3, ["oak", "oak", "ash"], {"scale": [2, 1, 2]})
+        >>> data.values("scale")
+        [1, 2]
+        """
         return distinct(self.column(name))
 
     def matches(self, conditions: Mapping[str, Any]) -> Array:
-        """Which images have, in every named column, the given value or one of the given values."""
+        """Tell which images meet some conditions.
+
+        Parameters
+        ----------
+        conditions : mapping
+            For each column, a value or several.
+
+        Returns
+        -------
+        array of bool
+            True where every column has one of its values.
+
+        Examples
+        --------
+        >>> data = Dataset([np.eye(8)] * 3, ["oak", "oak", "ash"], {"scale": [2, 1, 2]})
+        >>> data.matches({"scale": 2, "label": "oak"}).tolist()
+        [True, False, False]
+        """
         chosen = np.ones(len(self), bool)
         for name, wanted in conditions.items():
             several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
@@ -112,7 +201,26 @@ class Dataset:
         return chosen
 
     def value(self, name: str, wanted: Any) -> Value:
-        """`wanted` as a column spells it, so that `"6"` finds the scale 6."""
+        """Give a value as a column spells it.
+
+        Parameters
+        ----------
+        name : str
+            A condition, or `"label"`, in any letter case.
+        wanted : number or str
+            A value that some image must have.
+
+        Returns
+        -------
+        number or str
+            The column's own value.
+
+        Examples
+        --------
+        >>> data = Dataset([np.eye(8)] * 3, ["oak", "oak", "ash"], {"scale": [2, 1, 2]})
+        >>> data.value("scale", "2.0")
+        2
+        """
         known = self.values(name)
         for spelling in (wanted, str(wanted), as_value(wanted), str(as_value(wanted))):
             if spelling in known:
@@ -120,7 +228,26 @@ class Dataset:
         raise ValueError(f"{self.name} has no image with {name}={wanted}; it has {listing(known)}")
 
     def subset(self, classes: Iterable[str] | None = None, **conditions: Any) -> "Dataset":
-        """The images of some classes and conditions, as in `subset(["linen", "cotton"], scale=[6, 2])`."""
+        """Choose images by class and condition.
+
+        Parameters
+        ----------
+        classes : iterable of str, optional
+            The classes to keep; by default all.
+        **conditions
+            For each column, a value or several.
+
+        Returns
+        -------
+        Dataset
+            The images that meet all of them.
+
+        Examples
+        --------
+        >>> data = Dataset([np.eye(8)] * 3, ["oak", "oak", "ash"], {"scale": [2, 1, 2]})
+        >>> len(data.subset(["oak"], scale=[1, 2]))
+        2
+        """
         wanted = conditions if classes is None else {"label": classes, **conditions}
         chosen = self.matches(wanted)
         if not chosen.any():
@@ -128,7 +255,24 @@ class Dataset:
         return self.take(np.flatnonzero(chosen))
 
     def take(self, indices: ArrayLike) -> "Dataset":
-        """The images at these indices, or where a boolean array is true."""
+        """Choose images by position.
+
+        Parameters
+        ----------
+        indices : array_like
+            Indices, or a boolean for each image.
+
+        Returns
+        -------
+        Dataset
+            Those images, in that order.
+
+        Examples
+        --------
+        >>> data = Dataset([np.eye(8)] * 3, ["oak", "oak", "ash"], {"scale": [2, 1, 2]})
+        >>> data.take([2]).classes
+        ['ash']
+        """
         rows = np.arange(len(self))[np.asarray(indices)]
         part = Dataset(
             self.images[rows],

@@ -25,6 +25,16 @@ def demo() -> Dataset:
 
     As in KTH-TIPS, scale 6 is the farthest and scale 2 is twice as close. Three materials come from
     scikit-image's photographs and seven are procedural reliefs. The images are the same on every call.
+
+    Returns
+    -------
+    Dataset
+        With the columns `scale`, `viewpoint` and `illumination`. Images are drawn when they are indexed.
+
+    Examples
+    --------
+    >>> demo().values("scale")
+    [2, 3, 4, 5, 6]
     """
     labels, scales, viewpoints, lights = zip(*_SHOTS, strict=True)
     names = ["{}, scale {}, {} view, {} light".format(*shot) for shot in _SHOTS]

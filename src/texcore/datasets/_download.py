@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ class Archive:
     checksum: str | None
 
 
+_RETRY_SECONDS = (0.5, 1.5, 4)
 _KTH = "https://www.csc.kth.se/cvap/databases/kth-tips"
 
 DATABASES = {
@@ -37,10 +39,25 @@ def database_name(text: str) -> str | None:
 
 
 def fetch(name: str) -> Path:
-    """The folder of a known database, which is downloaded, checked and unpacked on first use.
+    """Download, check and unpack a known database, unless that is already done.
 
-    `TEXCORE_CACHE` names the folder that keeps it, in place of the user's cache folder. `TEXCORE_MIRROR`
-    gives an address that serves the same archives, in place of their publishers'.
+    A busy server or a broken transfer gets three more tries. `TEXCORE_CACHE` names the folder that keeps the
+    database, in place of the user's cache folder. `TEXCORE_MIRROR` gives an address that serves the same
+    archives, in place of their publishers'.
+
+    Parameters
+    ----------
+    name : str
+        A key of `DATABASES`, in any letter case.
+
+    Returns
+    -------
+    pathlib.Path
+        The database's folder.
+
+    Examples
+    --------
+    >>> folder = fetch("kth-tips")  # doctest: +SKIP
     """
     import pooch
 
@@ -55,14 +72,28 @@ def fetch(name: str) -> Path:
     url = f"{(os.environ.get('TEXCORE_MIRROR') or archive.site).rstrip('/')}/{archive.file}"
     unpack = pooch.Unzip if archive.file.endswith(".zip") else pooch.Untar
     cache.mkdir(parents=True, exist_ok=True)
-    # The folder gets its name only when it is whole, so an interrupted run leaves nothing to be trusted.
-    with tempfile.TemporaryDirectory(dir=cache, prefix=".") as draft:
-        try:
-            pooch.retrieve(url, archive.checksum, archive.file, draft, unpack(extract_dir=key))
-        except Exception as error:  # the network, the checksum and each archive format have their own types
-            raise OSError(
-                f"cannot fetch {key} from {url}: {error}; unpack the archive yourself and give its folder"
-            ) from error
-        if not folder.is_dir():
-            Path(draft, key).rename(folder)
+    for pause in (*_RETRY_SECONDS, None):
+        # The folder gets its name only when it is whole, so an interrupted run leaves nothing to be trusted.
+        with tempfile.TemporaryDirectory(dir=cache, prefix=".") as draft:
+            try:
+                pooch.retrieve(url, archive.checksum, archive.file, draft, unpack(extract_dir=key))
+            except Exception as error:  # the network, the checksum and each archive have their own types
+                if pause is None or _is_lasting(error):
+                    raise OSError(
+                        f"cannot fetch {key} from {url}: {error}; "
+                        "unpack the archive yourself and give its folder"
+                    ) from error
+                time.sleep(pause)
+                continue
+            if not folder.is_dir():
+                Path(draft, key).rename(folder)
+            break
     return folder
+
+
+def _is_lasting(error: Exception) -> bool:
+    """Whether the request is wrong or the disk is at fault. pooch's own retries miss a cut, unsummed zip."""
+    status = getattr(getattr(error, "response", None), "status_code", 0)
+    return (400 <= status < 500 and status not in (408, 429)) or isinstance(
+        getattr(error, "errno", None), int
+    )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from texcore.datasets._headings import KNOWN_COLUMNS, is_group
-from texcore.datasets._values import as_value, listing
+from texcore.datasets._values import MISSING, as_value, listing
 
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 
@@ -23,9 +23,8 @@ _PATH_HEADINGS = (
 _LABEL_HEADINGS = ("label", "class", "category", "classname", "classlabel", "labelname")
 # For each column of files, the word that its heading holds.
 _FILE_COLUMNS = {"mask": "mask", "regions": "region"}
-# A blank in these columns would silently change which images a protocol compares.
-_NEVER_BLANK = ("label", *KNOWN_COLUMNS)
 _FILE_NAME = re.compile(r".+\.[a-z]\w{1,4}", re.IGNORECASE)
+_IDLE_ENDING = re.compile(r"(?<=\d)\.0$|\.$")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -34,7 +33,17 @@ _Row = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Manifest:
-    """A manifest's files, its labels if it has that column, and its other columns by lower-case heading."""
+    """The columns of a manifest.
+
+    Attributes
+    ----------
+    paths : list of pathlib.Path
+        The image files.
+    labels : list of str or None
+        Their classes, if there is such a column.
+    columns : dict
+        The other columns, as lists of strings, by lower-case heading.
+    """
 
     paths: list[Path]
     labels: list[str] | None
@@ -45,7 +54,27 @@ def read_manifest(path: str | os.PathLike[str], *, check_files: bool = True) -> 
     """Read a UTF-8 table with a `path` column, whose entries are relative to the manifest's folder.
 
     Commas, semicolons, tabs and bars all separate. Rows above the headings, blank rows, spaces around cells
-    and the headings' letter case are ignored. With `check_files`, every file must exist and be listed once.
+    and the headings' letter case are ignored.
+
+    Parameters
+    ----------
+    path : path
+        The manifest.
+    check_files : bool, optional
+        Whether every image must exist and be listed once.
+
+    Returns
+    -------
+    Manifest
+        Its columns.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "wood.csv").write_text("File name;Class\\n1.png;oak")
+    ...     read_manifest(Path(folder, "wood.csv"), check_files=False).labels
+    ['oak']
     """
     file = Path(path)
     try:
@@ -161,9 +190,14 @@ def _check_files(lines: list[int], cells: list[str], paths: list[Path]) -> None:
 
 def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
     cells = [unicodedata.normalize("NFC", cell) for cell in cells]
-    if (heading in _NEVER_BLANK or is_group(heading)) and "" in cells:
-        raise ValueError(f"line {lines[cells.index('')]} has no {heading}; fill it in or delete the row")
-    if heading == "label" or is_group(heading):
+    are_names = heading == "label" or is_group(heading)
+    # A blank in these columns would silently change which images a protocol compares.
+    blanks = MISSING if are_names else {""} if heading in KNOWN_COLUMNS else set()
+    for line, cell in zip(lines, cells, strict=True):
+        if cell in blanks:
+            shown = f" ({cell!r} is a missing value)" if cell else ""
+            raise ValueError(f"line {line} has no {heading}{shown}; fill it in or delete the row")
+    if are_names:
         # Names may really differ by case alone, so they are not merged without asking.
         for line, cell, usual in zip(lines, cells, _usual_spellings(cells), strict=True):
             if cell != usual:
@@ -177,13 +211,13 @@ def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
     if heading == "scale" and any(is_text) and not all(is_text):
         index = is_text.index(True)
         raise ValueError(f"line {lines[index]} has the scale {cells[index]!r}, but other scales are numbers")
-    return _usual_spellings(cells) if heading in _NEVER_BLANK else cells
+    return _usual_spellings(cells) if heading in KNOWN_COLUMNS else cells
 
 
 def _usual_spellings(cells: list[str]) -> list[str]:
-    """Each cell as it is most often spelled, where cells differ only in case, spaces or a final stop."""
+    """Each cell as it is most often spelled, where cells differ only in case, spaces, a final stop or `.0`."""
     keys = {
-        cell: " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
+        cell: " ".join(_IDLE_ENDING.sub("", unicodedata.normalize("NFKC", cell).casefold()).split())
         for cell in set(cells)
     }
     usual: dict[str, str] = {}

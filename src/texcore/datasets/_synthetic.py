@@ -33,8 +33,26 @@ _WINDOW = 0.7
 def rescaled(data: Dataset, factors: Iterable[float] = FACTORS) -> Dataset:
     """Every photograph scaled down by each factor, and cropped at its centre to one size.
 
-    This is Vácha and Haindl's preparation. The size is the largest that the smallest photograph fills at the
-    smallest factor. The factor becomes the `scale` column, and a photograph's copies share a `group`.
+    This is Vácha and Haindl's preparation, with an anti-aliased bicubic filter. The size is the largest that
+    the smallest photograph fills at the smallest factor, so one small photograph makes all copies small.
+
+    Parameters
+    ----------
+    data : Dataset
+        Photographs at one scale.
+    factors : iterable of float, optional
+        From 0.01 to 1; by default 1, 0.95, ..., 0.5.
+
+    Returns
+    -------
+    Dataset
+        The factor is the `scale` column, and a photograph's copies share a `group`.
+
+    Examples
+    --------
+    >>> copies = rescaled(Dataset([np.eye(64)], ["oak"]), [1, 0.5])
+    >>> copies.values("scale"), copies.images[0].shape
+    ([0.5, 1], (32, 32))
     """
     scales = sorted({options.number("factors", factor, 0.01, 1) for factor in factors}, reverse=True)
     if not scales:
@@ -68,9 +86,29 @@ def altered(
 ) -> Dataset:
     """The centre of every photograph, unchanged and under each change of the sweep.
 
-    The columns `change` and `amount` say what was done; a photograph's copies share a `group`. All copies are
-    squares of 70% of the photograph's shorter side, or of `side` pixels if that is less. Grey photographs get
-    no colour cast.
+    All copies are squares of 70% of the photograph's shorter side, so that no change invents a border.
+    Whole numbers round and saturate, as a sensor's do.
+
+    Parameters
+    ----------
+    data : Dataset
+        The photographs.
+    changes : iterable of str, optional
+        Some of zoom, rotation, gain, gamma, cast, blur and noise. By default all, but no cast for grey.
+    side : int, optional
+        The largest side of a copy, in pixels.
+    seed : int, optional
+        Of the noise.
+
+    Returns
+    -------
+    Dataset
+        The columns `change` and `amount` say what was done, and a photograph's copies share a `group`.
+
+    Examples
+    --------
+    >>> altered(Dataset([np.eye(64)], ["oak"]), ["blur"]).values("amount")
+    [0, 1, 2]
     """
     side = options.integer("side", side, 8, 2**15)
     seed = options.integer("seed", seed, 0, 2**32)

@@ -1,4 +1,4 @@
-"""The values of a condition: numbers where every one is a number, and text otherwise."""
+"""The values of a condition: numbers where every one is a number, and strings otherwise."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,8 @@ from texcore._core.arrays import Array
 
 Value: TypeAlias = int | float | str
 
-_MISSING = ("none", "nan", "<na>", "nat")
+# As NumPy, pandas, R, databases and spreadsheets write it. "None" may be a class, as of defects.
+MISSING = frozenset({"", "nan", "NaN", "<NA>", "NaT", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
 _NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 
 
@@ -35,10 +36,10 @@ def as_column(cells: Iterable[Any]) -> Array:
 
 def names_column(name: str, cells: Iterable[Any]) -> Array:
     """Labels or groups as strings. A missing value is refused, lest it become the class `"nan"`."""
-    values = cells if isinstance(cells, np.ndarray) else np.array(list(cells), object)
+    listed = isinstance(cells, Iterable) and not isinstance(cells, np.ndarray)
+    values = np.array(list(cells), object) if listed else np.asarray(cells)
     for index, cell in enumerate(values.ravel().tolist()):
-        text = str(cell).strip()
-        if not text or (not isinstance(cell, str) and text.casefold() in _MISSING):
+        if cell is None or str(cell).strip() in MISSING:
             raise ValueError(f"{name}[{index}] is missing ({cell!r}); fill it in or leave that image out")
     return np.asarray(values.tolist()).astype(str)
 
