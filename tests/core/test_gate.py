@@ -108,3 +108,40 @@ def test_wrong_value_range(value_range):
 def test_wrong_mask(mask, message):
     with pytest.raises((ValueError, TypeError), match=message):
         admit(noise((4, 4)), mask)
+
+
+@pytest.mark.parametrize(
+    "store", [np.asarray, lambda image: image / 255, lambda image: image * np.uint16(257)]
+)
+def test_alpha_is_never_described_as_texture(store):
+    image = noise((20, 20, 4))
+    assert len(admit(store(image)).planes) == 4
+    image[..., 3] = 255
+    image[3, 4, 3] = 254
+    assert len(admit(store(image)).planes) == 3
+    for clear in (np.s_[3, 4], np.s_[:15]):
+        image[..., 3][clear] = 0
+        with pytest.raises(ValueError, match="looks like alpha"):
+            admit(store(image))
+        assert len(admit(store(image), image[..., 3] > 0).planes) == 3
+
+
+@pytest.mark.parametrize(
+    ("image", "value_range"),
+    [
+        (noise((20, 20)) / 255, (0, 256)),
+        (noise((20, 20)), (0, 65535)),
+        (noise((20, 20)), (0, 1)),
+        (noise((20, 20)) + 300.0, (0, 255)),
+    ],
+)
+def test_a_value_range_in_other_units_is_warned_of(image, value_range):
+    with pytest.warns(UserWarning, match="value_range="):
+        admit(image, value_range=value_range)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dark_or_clipped_image_fits_its_value_range():
+    admit(noise((20, 20)) % 2, value_range=(0, 255))
+    admit(noise((20, 20)), value_range=(100, 150))
+    admit(noise((20, 20)) * np.uint16(4), value_range=(0, 65535))

@@ -3,4 +3,5 @@ kernels += files(
   'histogram.pyx',
   'intensity.pyx',
   'pyramid.pyx',
+  'survey.pyx',
 )

@@ -17,42 +17,55 @@ class Picture:
     """Contiguous native `(C, H, W)` planes of uint8, uint16, float32 or float64, all finite.
 
     `mask` is None or `(H, W)` bytes of 0 and 1. The planes may be the caller's memory: never write to them.
-    They may also be shifted or scaled from the caller's values; `stored_range` converts.
+    A stored value is (the caller's − `origin`) / 2^`exponent`; `stored_range` converts. `masked` says that
+    there was a mask, though cropping may have used it up. If the planes keep outliers, `clean` is the picture
+    without them, which gives the moments; otherwise it is None.
     """
 
-    __slots__ = ("_exponent", "_masked", "_origin", "mask", "planes")
+    __slots__ = ("clean", "exponent", "mask", "masked", "origin", "planes")
 
-    def __init__(self, planes: Array, mask: Bytes | None, masked: bool, origin: int, exponent: int) -> None:
+    def __init__(
+        self,
+        planes: Array,
+        mask: Bytes | None,
+        masked: bool,
+        origin: int,
+        exponent: int,
+        clean: "Picture | None" = None,
+    ) -> None:
         self.planes = planes
         self.mask = mask
-        self._masked = masked
-        self._origin = origin
-        self._exponent = exponent
+        self.masked = masked
+        self.origin = origin
+        self.exponent = exponent
+        self.clean = clean
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.planes.shape[1], self.planes.shape[2]
 
-    def require_side(self, side: int, what: str, mend: str = "") -> None:
-        """Refuse a picture with a side under `side`. `mend` names the option that would fit."""
+    def require_side(self, side: int, what: str, fix: str = "") -> None:
+        """Refuse a picture with a side under `side`. `fix` names the option that would fit."""
         _, height, width = self.planes.shape
         if height < side or width < side:
-            subject = "the region that mask= selects" if self._masked else "image"
+            subject = "the region that mask= selects" if self.masked else "image"
             raise ValueError(
                 f"{subject} is {height}x{width}, too small for {what}, which needs at least {side}x{side} "
-                f"pixels; {mend or 'use a larger one'}"
+                f"pixels; {fix or 'use a larger one'}"
             )
 
     def stored_range(self, value_range: ValueRange) -> ValueRange:
         """The caller's `value_range`, checked, in the units of `planes`."""
         with np.errstate(over="ignore"):
-            low, high = np.ldexp(np.subtract(options.value_range(value_range), self._origin), -self._exponent)
+            low, high = np.ldexp(np.subtract(options.value_range(value_range), self.origin), -self.exponent)
         if not 1e-290 < high - low < math.inf:
             raise ValueError(f"value_range={value_range} is far from the image's values; give their range")
         return float(low), float(high)
 
     def moments(self, index: int = 0) -> tuple[float, float]:
         """The mean and deviation (divisor N) of a plane inside the mask. A constant one gives exactly 0."""
+        if self.clean is not None:
+            return self.clean.moments(index)
         plane, mask = self.planes[index], self.mask
         pivot = float(plane.flat[0 if mask is None else mask.argmax()])
         count = plane.size if mask is None else int(np.count_nonzero(mask))
@@ -87,9 +100,9 @@ class Picture:
 
     def as_given(self, index: int = 0) -> Floats:
         """A plane in the caller's own units, for transforms that keep them. It is 0 outside the mask."""
-        if abs(self._exponent) > 120:
+        if abs(self.exponent) > 120:
             raise ValueError("image has values too large or too small for a float32 result; rescale it first")
-        return self._rescaled(index, -self._origin, 2.0**self._exponent, -math.inf, math.inf)
+        return self._rescaled(index, -self.origin, 2.0**self.exponent, -math.inf, math.inf)
 
     def _rescaled(self, index: int, origin: float, gain: float, low: float, high: float) -> Floats:
         out = np.empty(self.shape, np.float32)

@@ -60,7 +60,7 @@ def fractal_dimension(
     if type(image) is np.ndarray and image.dtype.kind == "b":
         flags = image.ndim == 2  # the luma of several planes has other values than 0 and 1
         image = image.view(np.uint8)  # spares the gate a copy, which would take as long as the counting
-    picture = admit(image, mask, grey=True)
+    picture = admit(image, mask, grey=True, outliers="ignore")
     if method != "differential" and (found := _binary(picture, levels, flags)):
         return np.array(found)
     if method == "binary":
@@ -68,7 +68,7 @@ def fractal_dimension(
             "method='binary' needs an image of at most two values, but it has more; "
             "threshold it, as in image > 127, or use method='differential'"
         )
-    return np.array(_differential(picture, *levels))
+    return np.array(_differential(admit(image, mask, grey=True), *levels))
 
 
 def fractal_dimension_names(settings: Mapping[str, Any], channels: int) -> list[str]:

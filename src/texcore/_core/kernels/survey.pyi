@@ -1,0 +1,3 @@
+from texcore._core.arrays import Array, Bytes
+
+def survey(plane: Array, mask: Bytes | None, most_lines: int) -> tuple[float, float, float, float, int]: ...
