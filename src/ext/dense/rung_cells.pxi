@@ -14,14 +14,9 @@ cdef inline Py_ssize_t strip_rows(Py_ssize_t height, Py_ssize_t width) noexcept 
     return min(max(STRIP_PIXELS // width, <Py_ssize_t>FEWEST_STRIP_ROWS), height)
 
 
-cdef inline Py_ssize_t strip_pitch(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
-    """From one channel of a strip to the next: with room to read past its end, and odd in cache lines."""
-    return (strip_rows(height, width) * width + LANES + 63) // 64 * 64 + 32
-
-
 cdef inline Py_ssize_t strip_floats(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
-    """A task's scratch: a chunk, then a strip. The two patches of `lag_cells` are smaller."""
-    return CHUNK_FLOATS + SHAPES * strip_pitch(height, width) // 2
+    """A task's scratch: one chunk to pack, then those of a strip. The patches of `add_box_lags` take less."""
+    return CHUNK_FLOATS * (2 + strip_rows(height, width) * width // CHUNK)
 
 
 cdef inline float* cell_sums(const Rung* rung, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
@@ -60,21 +55,20 @@ cdef void energy_cells(Rung* rung, int _unused, Py_ssize_t row, float* columns) 
 
 
 cdef void add_box_pairs(
-    const int16_t* strip, Py_ssize_t pitch, Py_ssize_t width, int count, Box box, int16_t* chunk, float* sums
+    const int16_t* strip, Py_ssize_t width, int count, Box box, int16_t* chunk, float* sums
 ) noexcept nogil:
-    """Add the products of a strip's `count` channels over `box`."""
-    cdef Py_ssize_t filled = 0, n, x, y, k, group
+    """Add the products of `count` channels over `box`, from a strip that is stored as chunks."""
+    cdef Py_ssize_t filled = 0, n, y, k
+    cdef size_t at, end
+    cdef const int16_t* source
     for y in range(box.top, box.bottom):
-        x = box.left
-        while x < box.right:
-            n = min(box.right - x, CHUNK - filled)
-            for group in range(whole_lanes(n) // LANES):
-                for k in range(count):
-                    copy_lanes(
-                        strip + k * pitch + y * width + x + group * LANES, LANES,
-                        chunk + k * PITCH + filled + group * LANES,
-                    )
-            x, filled = x + n, filled + n
+        at, end = y * width + box.left, y * width + box.right
+        while at < end:
+            n = min(<Py_ssize_t>min(end - at, CHUNK - at % CHUNK), CHUNK - filled, <Py_ssize_t>LANES)
+            source = strip + at // CHUNK * (2 * CHUNK_FLOATS) + at % CHUNK
+            for k in range(count):
+                memcpy(chunk + k * PITCH + filled, source + k * PITCH, LANES * sizeof(int16_t))
+            at, filled = at + n, filled + n
             if filled == CHUNK:
                 add_pairs(chunk, count, CHUNK, sums)
                 filled = 0
@@ -86,11 +80,12 @@ cdef void channel_cells(Rung* rung, int pooling, Py_ssize_t row, float* scratch)
     """The products of the shape channels, for PIXELS, or else of one pooling's envelope channels."""
     cdef const Grid* grid = &rung.grid
     cdef int16_t* strip = <int16_t*>(scratch + CHUNK_FLOATS)
-    cdef Py_ssize_t pitch = strip_pitch(rung.height, rung.width), most_rows = strip_rows(rung.height, rung.width)
+    cdef Py_ssize_t most_rows = strip_rows(rung.height, rung.width)
     cdef Py_ssize_t top = edge_at(grid.row_edges, row, grid.rows, pooling)
     cdef Py_ssize_t bottom = edge_at(grid.row_edges, row + 1, grid.rows, pooling)
     cdef Py_ssize_t width = rung.width, first = rung.first, gap = 2 * BORDER, first_sum = FIRST_SHAPE
     cdef Py_ssize_t start, n, x, column
+    cdef int16_t* chunk
     cdef int count = SHAPES
     cdef Box box
     if pooling != PIXELS:
@@ -100,17 +95,16 @@ cdef void channel_cells(Rung* rung, int pooling, Py_ssize_t row, float* scratch)
         box.top, box.bottom = 0, min(most_rows, bottom - top)
         start, n, x = first + top * width, box.bottom * width - gap, 0
         while x < n:
+            chunk = strip + x // CHUNK * (2 * CHUNK_FLOATS)
             if pooling == PIXELS:
-                shape_chunk(rung, start + x, min(<Py_ssize_t>CHUNK, n - x), strip + x, pitch)
+                shape_chunk(rung, start + x, min(<Py_ssize_t>CHUNK, n - x), chunk)
             else:
-                envelope_chunk(rung.blocks + pooling, start + x, min(<Py_ssize_t>CHUNK, n - x), strip + x, pitch)
+                envelope_chunk(rung.blocks + pooling, start + x, min(<Py_ssize_t>CHUNK, n - x), chunk)
             x += CHUNK
         for column in range(grid.columns):
             box.left = edge_at(grid.column_edges, column, grid.columns, pooling)
             box.right = edge_at(grid.column_edges, column + 1, grid.columns, pooling)
-            add_box_pairs(
-                strip, pitch, width, count, box, <int16_t*>scratch, cell_sums(rung, row, column) + first_sum
-            )
+            add_box_pairs(strip, width, count, box, <int16_t*>scratch, cell_sums(rung, row, column) + first_sum)
         top += box.bottom
 
 
@@ -119,15 +113,17 @@ cdef void add_box_lags(const Rung* rung, Box box, int16_t* scratch, float* sums)
     cdef Py_ssize_t rows = box.bottom - box.top, columns = box.right - box.left, y
     cdef Py_ssize_t width = columns + 2 * LAG_REACH, size = (rows + LAG_REACH) * width
     cdef const int16_t* corner = rung.ripple + rung.first + box.top * rung.width + box.left
-    cdef int16_t* inside = scratch
-    cdef int16_t* around = inside + whole_lanes(rows * width)
+    cdef int16_t* inside = scratch + LANES
+    cdef int16_t* around = inside + whole_lanes(rows * width) + 2 * LANES
+    memset(scratch, 0, LANES * sizeof(int16_t))
+    memset(inside + rows * width, 0, 2 * LANES * sizeof(int16_t))
     for y in range(rows):
         copy_lanes(corner + y * rung.width, columns, inside + y * width)
         memset(inside + y * width + columns, 0, 2 * LAG_REACH * sizeof(int16_t))
     for y in range(rows + LAG_REACH):
         copy_lanes(corner + y * rung.width - LAG_REACH, width, around + y * width)
     memset(around + size, 0, 2 * LANES * sizeof(int16_t))
-    add_lags(rung.runs, inside, around + LAG_REACH, width, rows * width - 2 * LAG_REACH, sums)
+    add_lags(rung.corners, inside, around + LAG_REACH, width, rows * width - 2 * LAG_REACH + (TILE - 1), sums)
 
 
 cdef void lag_cells(Rung* rung, int first_sum, Py_ssize_t row, float* scratch) noexcept nogil:

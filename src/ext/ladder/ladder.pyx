@@ -18,9 +18,10 @@ from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy, memset
 
 from common cimport band_start, cache_line, double_out, float_out, mirror, real
+from inlining cimport always_inlined, not_inlined
 from ladder_layout cimport (
     ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
-    POOLINGS, SHAPES, SUMS, UNIT, mean_energy,
+    POOLINGS, SHAPE_PAIRS, SHAPES, SUMS, UNIT, mean_energy,
 )
 
 cdef enum:
@@ -29,6 +30,9 @@ cdef enum:
     CHUNK = 256  # pixels whose channels stay in the first-level cache
     FEWEST = 20 * 20  # pixels that must count, for a rung to have statistics
     PIXELS_BETWEEN_SIGNALS = 1 << 22
+
+cdef struct Lag:
+    int down, across
 
 cdef struct Box:  # in pixels from the inner corner of the border; `bottom` and `right` lie outside it
     Py_ssize_t top, bottom, left, right
@@ -61,9 +65,10 @@ cdef struct Rung:
     int* row_counts
     float* level[LEVELS]
     float energy[ENERGIES]  # means
+    float one  # with a constant instead, gcc compiles `min` and `max` to three instructions each
     int16_t* ripple  # level 0 - level 1, squashed and in fixed point; then LAG_REACH rows of zeros
     Blocks blocks[POOLINGS]
-    const Lag* runs
+    const Lag* corners  # of the tiles of lags
 
     float* work  # in turn the half-resampled plane, levels 1 to 3, and the blocks
     float* scratch  # `scratch_floats` for each thread
@@ -75,10 +80,6 @@ cdef struct Rung:
 ctypedef void (*Task)(Rung* rung, int which, Py_ssize_t item, float* scratch) noexcept nogil
 
 include "rung_products.pxi"
-
-cdef enum:
-    CHUNK_FLOATS = (SHAPES + RUN) * PITCH // 2  # the room that `add_pairs` needs
-
 include "rung_planes.pxi"
 include "rung_channels.pxi"
 include "rung_bands.pxi"
@@ -130,15 +131,16 @@ cdef class Climb:
     cdef const int[::1] threads
     cdef Py_ssize_t next_tap
     cdef float* octave[OCTAVE][2]
-    cdef Lag runs[RUNS]
+    cdef Lag corners[LAG_TILES]
     cdef char* memory
     cdef Rung rung
 
     def __cinit__(self, image, plan, threads, bint on_cells):
         self.image, self.threads = image, threads
         self.shapes, self.rows, self.taps = plan
-        self.rung.masked, self.rung.runs = self.image.shape[0] == 2, self.runs
-        list_runs(self.runs)
+        self.rung.masked, self.rung.corners = self.image.shape[0] == 2, self.corners
+        self.rung.one = 1
+        list_lag_tiles(self.corners)
         self.memory = <char*>PyMem_Malloc(self.lay_out(0, on_cells) + 64)
         if not self.memory:
             raise MemoryError
@@ -205,9 +207,9 @@ cdef int prepare(Rung* rung) except -1 nogil:
 
 def lags():
     """The rows down and columns across of each lag in a row of sums."""
-    cdef Lag runs[RUNS]
-    list_runs(runs)
-    return [(runs[lag // RUN].down, runs[lag // RUN].across + lag % RUN) for lag in range(LAGS)]
+    cdef Lag corners[LAG_TILES]
+    list_lag_tiles(corners)
+    return [(lag_at(corners, k).down, lag_at(corners, k).across) for k in range(LAGS)]
 
 
 def rung_sums(

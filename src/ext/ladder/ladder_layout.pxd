@@ -16,7 +16,7 @@ cdef enum:
     ENVELOPES = 12
     POOLINGS = 3  # onto blocks of 2, 4 and 8 pixels
     LAG_REACH = 8
-    LAGS = 136  # half a disc of that radius, with each row filled up to whole runs of four
+    LAGS = 144  # tiles that cover half a disc of that radius; the first lag is (0, 0)
 
     SHAPE_PAIRS = SHAPES * (SHAPES + 1) // 2
     ENVELOPE_PAIRS = ENVELOPES * (ENVELOPES + 1) // 2

@@ -28,17 +28,16 @@ cdef void shape_band(Rung* rung, int _unused, Py_ssize_t band, float* scratch) n
     cdef Py_ssize_t start = rung.first + band * BAND, end = min(start + BAND, rung.end), n
     while start < end:
         n = min(<Py_ssize_t>CHUNK, end - start)
-        shape_chunk(rung, start, n, chunk, PITCH)
+        shape_chunk(rung, start, n, chunk)
         add_pairs(chunk, SHAPES, n, rung.bands + band * SUMS + FIRST_SHAPE)
         start += CHUNK
 
 
 cdef void lag_band(Rung* rung, int first_sum, Py_ssize_t band, float* _) noexcept nogil:
     cdef Py_ssize_t start = rung.first + band * BAND
-    add_lags(
-        rung.runs, rung.ripple + start, rung.ripple + start, rung.width, min(<Py_ssize_t>BAND, rung.end - start),
-        rung.bands + band * SUMS + first_sum,
-    )
+    cdef Py_ssize_t n = BAND if start + BAND < rung.end else rung.end - start + (TILE - 1)
+    cdef const int16_t* ripple = rung.ripple + start
+    add_lags(rung.corners, ripple, ripple, rung.width, n, rung.bands + band * SUMS + first_sum)
 
 
 cdef void envelope_band(Rung* rung, int pooling, Py_ssize_t band, float* scratch) noexcept nogil:
@@ -48,7 +47,7 @@ cdef void envelope_band(Rung* rung, int pooling, Py_ssize_t band, float* scratch
     cdef Py_ssize_t end = min(start + BAND, (FRAME_ROWS + blocks.rows) * blocks.width)
     while start < end:
         n = min(<Py_ssize_t>CHUNK, end - start)
-        envelope_chunk(blocks, start, n, chunk, PITCH)
+        envelope_chunk(blocks, start, n, chunk)
         add_pairs(chunk, ENVELOPES, n, rung.bands + band * SUMS + FIRST_ENVELOPE + pooling * ENVELOPE_PAIRS)
         start += CHUNK
 

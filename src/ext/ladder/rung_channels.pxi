@@ -70,6 +70,9 @@ cdef enum:
     FRAME_ROWS = 3  # zeros above and below the blocks: a flat walk of 5x5 windows reads into the third
     FRAME_COLUMNS = 1  # and on either side, so that two lie between rows
 
+cdef extern from *:
+    ctypedef int16_t* int16_out "int16_t* __restrict"
+
 cdef struct Jet:
     float dx, dy, laplace, plus, cross, energy
 
@@ -96,19 +99,22 @@ cdef inline float length(float x, float y) noexcept nogil:
     return sqrtf(x * x + y * y)
 
 
-cdef inline float clipped(float x) noexcept nogil:
-    x = x if x < <float>1 else <float>1
-    return x if x > <float>-1 else <float>-1
+cdef inline float clipped(float x, float least, float most) noexcept nogil:
+    x = x if x < most else most
+    return x if x > least else least
 
 
-cdef inline void to_fixed_point(
-    const float* values, const float* gains, bint clip, Py_ssize_t n, int16_t* out
-) noexcept nogil:
-    cdef int32_t shifted  # made positive, since conversion cuts towards zero
-    cdef Py_ssize_t x
-    for x in range(n):
-        shifted = <int32_t>(values[x] * gains[x] + <float>(LIMIT + 0.5))
-        out[x] = <int16_t>((min(max(shifted, 0), 2 * LIMIT) if clip else shifted) - LIMIT)
+cdef inline int16_t fixed(float value, float gain) noexcept nogil:
+    """value * gain, rounded while positive, since conversion cuts towards zero."""
+    return <int16_t>(<int32_t>(value * gain + <float>(LIMIT + 0.5)) - LIMIT)
+
+
+cdef inline int16_t fixed_within_limit(float value, float gain) noexcept nogil:
+    return <int16_t>(min(max(<int32_t>(value * gain + <float>(LIMIT + 0.5)), 0), 2 * LIMIT) - LIMIT)
+
+
+cdef inline float squashed(float x, float mean_square) noexcept nogil:
+    return x / sqrtf(x * x + mean_square)
 
 
 cdef inline void add_jet_energies(
@@ -135,24 +141,34 @@ cdef void add_energies(
         out[NARROW_ENERGY * stride + x] += keep[x] * narrow * narrow
 
 
-cdef inline void level_channels(
-    const Rung* rung, int level, Py_ssize_t start, Py_ssize_t n, float_out vectors, float_out out
+cdef always_inlined level_channels(
+    const Rung* rung, int level, Py_ssize_t start, Py_ssize_t n, const float* gains, float_out vectors,
+    int16_out out,
 ) noexcept nogil:
     """One level's own channels, and its `vectors`. Level 2 stops after g and two channels."""
     cdef const float* pixels = rung.level[level] + start
     cdef Py_ssize_t across = 1 << level, down = rung.width << level, x
     cdef float floor = <float>0.1 * rung.energy[level], per_mean = <float>1 / rung.energy[level]
-    cdef float most = (1 + <double>LIMIT / UNIT) ** 4  # no channel but the contrast can pass the limit
-    cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine
+    cdef float most = <float>(1 + <double>LIMIT / UNIT) ** 4 * rung.one  # no other channel can pass the limit
+    cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine, laplace, energy
+    cdef float raw[6][CHUNK]
     cdef Jet jet
     for x in range(n):
         jet = jet_at(pixels + x, across, down)
-        gain = <float>1 / sqrtf(jet.energy + floor)
-        vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x] = jet.dx * gain, jet.dy * gain
-        out[LAPLACIAN * CHUNK + x] = jet.laplace * gain
-        out[CONTRAST * CHUNK + x] = sqrtf(sqrtf(min(jet.energy * per_mean, most))) - <float>1
+        raw[0][x], raw[1][x], raw[2][x] = jet.dx, jet.dy, jet.laplace
+        raw[5][x] = sqrtf(min(jet.energy * per_mean, most))
+        vectors[DOUBLED + x] = sqrtf(jet.energy + floor)
         if level < 2:
-            vectors[SADDLE + x], vectors[SADDLE + CHUNK + x] = jet.plus * gain, jet.cross * gain
+            raw[3][x], raw[4][x] = jet.plus, jet.cross
+    for x in range(n):
+        gain = <float>1 / vectors[DOUBLED + x]
+        vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x] = raw[0][x] * gain, raw[1][x] * gain
+        laplace = raw[2][x] * gain
+        out[LAPLACIAN * PITCH + x] = fixed(laplace, gains[x])
+        out[CONTRAST * PITCH + x] = fixed(sqrtf(raw[5][x]) - <float>1, gains[x])
+        if level < 2:
+            out[CURVATURE * PITCH + x] = fixed(fabsf(laplace), gains[x])
+            vectors[SADDLE + x], vectors[SADDLE + CHUNK + x] = raw[3][x] * gain, raw[4][x] * gain
     # A loop of its own: one long chain of roots and divisions would leave the divider waiting.
     for x in range(n if level < 2 else 0):
         dx, dy = vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x]
@@ -161,95 +177,110 @@ cdef inline void level_channels(
         shrink = <float>1 / (slope + <float>0.1)
         cosine, sine = (dx * dx - dy * dy) * shrink, <float>2 * dx * dy * shrink
         vectors[DOUBLED + x], vectors[DOUBLED + CHUNK + x] = cosine, sine
-        out[SLOPE * CHUNK + x] = slope
-        out[CURVATURE * CHUNK + x] = fabsf(out[LAPLACIAN * CHUNK + x])
-        out[SADDLE_SIZE * CHUNK + x] = length(plus, cross)
-        out[ALIGNMENT * CHUNK + x] = plus * cosine + cross * sine
+        out[SLOPE * PITCH + x] = fixed(slope, gains[x])
+        out[SADDLE_SIZE * PITCH + x] = fixed(length(plus, cross), gains[x])
+        out[ALIGNMENT * PITCH + x] = fixed(plus * cosine + cross * sine, gains[x])
 
 
-cdef inline void agreement(const float* a, const float* b, Py_ssize_t n, float_out out) noexcept nogil:
-    """out = <a, b>."""
+cdef inline float agreement(const float* a, const float* b) noexcept nogil:
+    """<a, b>."""
+    return a[0] * b[0] + a[CHUNK] * b[CHUNK]
+
+
+cdef not_inlined agreement_channels(
+    const Rung* rung, Py_ssize_t start, Py_ssize_t n, const float* gains, const float* vectors, int16_out out,
+    int16_out ripple,
+) noexcept nogil:
+    """And the squashed differences, whose roots and divisions run beside these products."""
+    cdef const float* fine = rung.level[0] + start
+    cdef const float* middle = rung.level[1] + start
+    cdef const float* coarse = rung.level[3] + start
+    cdef const float* v0 = vectors
+    cdef const float* v1 = vectors + VECTORS
+    cdef const float* v2 = vectors + 2 * VECTORS
+    cdef float wide = rung.energy[WIDE_ENERGY], narrow = rung.energy[NARROW_ENERGY]
     cdef Py_ssize_t x
     for x in range(n):
-        out[x] = a[x] * b[x] + a[CHUNK + x] * b[CHUNK + x]
+        out[BRIGHTNESS * PITCH + x] = fixed(squashed(fine[x] - coarse[x], wide), gains[x])
+        out[G0_G1 * PITCH + x] = fixed(agreement(v0 + GRADIENT + x, v1 + GRADIENT + x), gains[x])
+        out[G1_G2 * PITCH + x] = fixed(agreement(v1 + GRADIENT + x, v2 + GRADIENT + x), gains[x])
+        out[WEIGHT * PITCH + x] = <int16_t>gains[x]
+    for x in range(n):
+        ripple[x] = fixed(squashed(fine[x] - middle[x], narrow), gains[x])
+        out[S0_S1 * PITCH + x] = fixed(agreement(v0 + SADDLE + x, v1 + SADDLE + x), gains[x])
+        out[D0_D1 * PITCH + x] = fixed(agreement(v0 + DOUBLED + x, v1 + DOUBLED + x), gains[x])
+        out[S0_D1 * PITCH + x] = fixed(agreement(v0 + SADDLE + x, v1 + DOUBLED + x), gains[x])
+        out[D0_S1 * PITCH + x] = fixed(agreement(v0 + DOUBLED + x, v1 + SADDLE + x), gains[x])
 
 
-cdef void ring_channels(
-    const float* level, Py_ssize_t width, float gain, Py_ssize_t n, float_out out
+cdef inline float soft_sign(const float* p, Py_ssize_t offset, float gain, float one) noexcept nogil:
+    return clipped(((p + offset)[0] - p[0]) * gain, -one, one)
+
+
+cdef not_inlined ring_channels(
+    const Rung* rung, Py_ssize_t start, Py_ssize_t n, const float* gains, int16_out out
 ) noexcept nogil:
     """A soft local binary pattern: s0 to s7 are the clipped steps to a circle, in order round it."""
-    cdef float s0, s1, s2, s3, s4, s5, s6, s7, balance
+    cdef float gain = <float>2 / sqrtf(rung.energy[WIDE_ENERGY]), one = rung.one
+    cdef float s0, s1, s2, s3, s4, s5, s6, s7
+    cdef float balance[CHUNK]
+    cdef float uniformity[CHUNK]
+    cdef float symmetry[CHUNK]
     cdef const float* p
-    cdef Py_ssize_t x
+    cdef Py_ssize_t width = rung.width, x
     for x in range(n):
-        p = level + x
-        s0, s4 = clipped((p[3] - p[0]) * gain), clipped(((p - 3)[0] - p[0]) * gain)
-        s2, s6 = clipped((p[3 * width] - p[0]) * gain), clipped((p[-3 * width] - p[0]) * gain)
-        s1, s5 = clipped((p[2 * width + 2] - p[0]) * gain), clipped((p[-2 * width - 2] - p[0]) * gain)
-        s3, s7 = clipped((p[2 * width - 2] - p[0]) * gain), clipped((p[2 - 2 * width] - p[0]) * gain)
-        balance = <float>0.125 * (((s0 + s4) + (s2 + s6)) + ((s1 + s5) + (s3 + s7)))
-        out[RING_BALANCE * CHUNK + x] = balance
-        out[RING_UNIFORMITY * CHUNK + x] = <float>0.125 * (
-            (s0 * (s1 + s7) + s4 * (s3 + s5)) + (s2 * (s1 + s3) + s6 * (s5 + s7))
-        )
-        out[RING_SYMMETRY * CHUNK + x] = <float>0.25 * ((s0 * s4 + s2 * s6) + (s1 * s5 + s3 * s7))
-        out[RING_STRENGTH * CHUNK + x] = balance * balance
-
-
-cdef inline void squashed_difference(
-    const float* a, const float* b, float mean_square, Py_ssize_t n, float_out out
-) noexcept nogil:
-    cdef Py_ssize_t x
+        p = rung.level[0] + start + x
+        s0, s4 = soft_sign(p, 3, gain, one), soft_sign(p, -3, gain, one)
+        s2, s6 = soft_sign(p, 3 * width, gain, one), soft_sign(p, -3 * width, gain, one)
+        s1, s5 = soft_sign(p, 2 * width + 2, gain, one), soft_sign(p, -2 * width - 2, gain, one)
+        s3, s7 = soft_sign(p, 2 * width - 2, gain, one), soft_sign(p, 2 - 2 * width, gain, one)
+        balance[x] = <float>0.125 * (((s0 + s4) + (s2 + s6)) + ((s1 + s5) + (s3 + s7)))
+        uniformity[x] = <float>0.125 * ((s0 * (s1 + s7) + s4 * (s3 + s5)) + (s2 * (s1 + s3) + s6 * (s5 + s7)))
+        symmetry[x] = <float>0.25 * ((s0 * s4 + s2 * s6) + (s1 * s5 + s3 * s7))
     for x in range(n):
-        out[x] = (a[x] - b[x]) / sqrtf((a[x] - b[x]) * (a[x] - b[x]) + mean_square)
+        out[RING_BALANCE * PITCH + x] = fixed(balance[x], gains[x])
+        out[RING_UNIFORMITY * PITCH + x] = fixed(uniformity[x], gains[x])
+        out[RING_SYMMETRY * PITCH + x] = fixed(symmetry[x], gains[x])
+        out[RING_STRENGTH * PITCH + x] = fixed(balance[x] * balance[x], gains[x])
 
 
-cdef void shape_chunk(
-    const Rung* rung, Py_ssize_t start, Py_ssize_t n, int16_t* out, Py_ssize_t stride
-) noexcept nogil:
-    """The shape channels of n <= CHUNK pixels, `stride` apart in `out`; and their part of `rung.ripple`."""
-    cdef float channels[SHAPES * CHUNK]
-    cdef float vectors[3][VECTORS]
+cdef not_inlined shape_chunk(const Rung* rung, Py_ssize_t start, Py_ssize_t n, int16_t* out) noexcept nogil:
+    """The shape channels of n <= CHUNK pixels, PITCH apart in `out`; and their part of `rung.ripple`."""
+    cdef float vectors[3 * VECTORS]
     cdef float gains[CHUNK]
-    cdef const float* fine = rung.level[0] + start
-    cdef Py_ssize_t k, x
+    cdef Py_ssize_t x
     for x in range(n):
-        channels[WEIGHT * CHUNK + x] = 1
         gains[x] = <float>UNIT * rung.keep[start + x]
-    level_channels(rung, 0, start, n, vectors[0], channels + LEVEL_0 * CHUNK)
-    level_channels(rung, 1, start, n, vectors[1], channels + LEVEL_1 * CHUNK)
-    level_channels(rung, 2, start, n, vectors[2], channels + LEVEL_2 * CHUNK)
-    agreement(vectors[0] + GRADIENT, vectors[1] + GRADIENT, n, channels + G0_G1 * CHUNK)
-    agreement(vectors[0] + SADDLE, vectors[1] + SADDLE, n, channels + S0_S1 * CHUNK)
-    agreement(vectors[0] + DOUBLED, vectors[1] + DOUBLED, n, channels + D0_D1 * CHUNK)
-    agreement(vectors[0] + SADDLE, vectors[1] + DOUBLED, n, channels + S0_D1 * CHUNK)
-    agreement(vectors[0] + DOUBLED, vectors[1] + SADDLE, n, channels + D0_S1 * CHUNK)
-    agreement(vectors[1] + GRADIENT, vectors[2] + GRADIENT, n, channels + G1_G2 * CHUNK)
-    squashed_difference(fine, rung.level[3] + start, rung.energy[WIDE_ENERGY], n, channels + BRIGHTNESS * CHUNK)
-    ring_channels(fine, rung.width, <float>2 / sqrtf(rung.energy[WIDE_ENERGY]), n, channels)
-    for k in range(SHAPES):
-        to_fixed_point(channels + k * CHUNK, gains, False, n, out + k * stride)
-    squashed_difference(fine, rung.level[1] + start, rung.energy[NARROW_ENERGY], n, channels)
-    to_fixed_point(channels, gains, False, n, rung.ripple + start)
+    ring_channels(rung, start, n, gains, out)
+    level_channels(rung, 0, start, n, gains, vectors, out + LEVEL_0 * PITCH)
+    level_channels(rung, 1, start, n, gains, vectors + VECTORS, out + LEVEL_1 * PITCH)
+    level_channels(rung, 2, start, n, gains, vectors + 2 * VECTORS, out + LEVEL_2 * PITCH)
+    agreement_channels(rung, start, n, gains, vectors, out, rung.ripple + start)
 
 
-cdef void field_chunk(const Rung* rung, Py_ssize_t start, Py_ssize_t n, float_out out) noexcept nogil:
+cdef always_inlined field_chunk(
+    const Rung* rung, Py_ssize_t start, Py_ssize_t n, bint add, float_out out
+) noexcept nogil:
+    """Write the fields of n pixels, or add them to those of the row above."""
     cdef const float* level = rung.level[0] + start
     cdef const float* keep = rung.keep + start
     cdef float unit = <float>1 / sqrtf(rung.energy[0]), floor = <float>0.01 * rung.energy[0], gain
-    cdef Py_ssize_t width = rung.width, x
+    cdef float fields[FIELDS]
+    cdef Py_ssize_t width = rung.width, x, k
     cdef Jet jet
     for x in range(n):
         jet = jet_at(level + x, 1, width)
         gain = keep[x] * unit / sqrtf(jet.energy + floor)
-        out[WEIGHT * CHUNK + x] = keep[x]
-        out[AMPLITUDE * CHUNK + x] = (jet.energy + floor) * gain
-        out[TWOFOLD * CHUNK + x] = ((jet.dx * jet.dx - jet.dy * jet.dy) + <float>2 * jet.laplace * jet.plus) * gain
-        out[(TWOFOLD + 1) * CHUNK + x] = <float>2 * (jet.dx * jet.dy + jet.laplace * jet.cross) * gain
-        out[FOURFOLD * CHUNK + x] = (jet.plus * jet.plus - jet.cross * jet.cross) * gain
-        out[(FOURFOLD + 1) * CHUNK + x] = <float>2 * jet.plus * jet.cross * gain
-        out[POLARITY * CHUNK + x] = jet.laplace * fabsf(jet.laplace) * gain
-        out[GREY * CHUNK + x] = level[x] * unit * keep[x]
+        fields[WEIGHT] = keep[x]
+        fields[AMPLITUDE] = (jet.energy + floor) * gain
+        fields[TWOFOLD] = ((jet.dx * jet.dx - jet.dy * jet.dy) + <float>2 * jet.laplace * jet.plus) * gain
+        fields[TWOFOLD + 1] = <float>2 * (jet.dx * jet.dy + jet.laplace * jet.cross) * gain
+        fields[FOURFOLD] = (jet.plus * jet.plus - jet.cross * jet.cross) * gain
+        fields[FOURFOLD + 1] = <float>2 * jet.plus * jet.cross * gain
+        fields[POLARITY] = jet.laplace * fabsf(jet.laplace) * gain
+        fields[GREY] = level[x] * unit * keep[x]
+        for k in range(FIELDS):
+            out[k * CHUNK + x] = out[k * CHUNK + x] + fields[k] if add else fields[k]
 
 
 cdef inline void pool_row(const float* upper, const float* lower, Py_ssize_t n, float_out out) noexcept nogil:
@@ -258,17 +289,19 @@ cdef inline void pool_row(const float* upper, const float* lower, Py_ssize_t n, 
         out[x] = <float>0.25 * ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1]))
 
 
-cdef void pool_pixels(const Rung* rung, Py_ssize_t y, float* out) noexcept nogil:
+cdef not_inlined pool_pixels(const Rung* rung, Py_ssize_t y, float_out out) noexcept nogil:
     """Row y of the finest blocks, from the fields of two rows of pixels."""
-    cdef float upper[FIELDS * CHUNK]
-    cdef float lower[FIELDS * CHUNK]
-    cdef Py_ssize_t start = rung.first + 2 * y * rung.width, block = 0, n, k
+    cdef float columns[FIELDS * CHUNK]
+    cdef Py_ssize_t start = rung.first + 2 * y * rung.width, stride = rung.blocks[0].stride, block = 0, n, k, x
     while block < rung.blocks[0].columns:
         n = min(<Py_ssize_t>CHUNK // 2, rung.blocks[0].columns - block)
-        field_chunk(rung, start + 2 * block, 2 * n, upper)
-        field_chunk(rung, start + 2 * block + rung.width, 2 * n, lower)
-        for k in range(FIELDS):
-            pool_row(upper + k * CHUNK, lower + k * CHUNK, n, out + k * rung.blocks[0].stride + block)
+        field_chunk(rung, start + 2 * block, (2 * n + 7) // 8 * 8, False, columns)
+        field_chunk(rung, start + 2 * block + rung.width, (2 * n + 7) // 8 * 8, True, columns)
+        for x in range(n):
+            for k in range(FIELDS):
+                out[k * stride + block + x] = <float>0.25 * (
+                    columns[k * CHUNK + 2 * x] + columns[k * CHUNK + 2 * x + 1]
+                )
         block += n
 
 
@@ -279,10 +312,12 @@ cdef void block_row(Rung* rung, int pooling, Py_ssize_t framed_y, float* _) noex
     cdef float* out = blocks.fields + framed_y * blocks.width
     cdef const float* upper
     cdef Py_ssize_t y = framed_y - FRAME_ROWS, k
-    for k in range(FIELDS):
-        memset(out + k * blocks.stride, 0, blocks.width * sizeof(float))
     if not 0 <= y < blocks.rows:
+        for k in range(FIELDS):
+            memset(out + k * blocks.stride, 0, blocks.width * sizeof(float))
         return
+    for k in range(FIELDS):
+        out[k * blocks.stride] = out[k * blocks.stride + blocks.width - 1] = 0
     if pooling == 0:
         pool_pixels(rung, y, out + FRAME_COLUMNS)
         return
@@ -322,7 +357,7 @@ cdef inline void binomial5(const float* p, Py_ssize_t step, Py_ssize_t n, float_
         )
 
 
-cdef void envelope_channels(
+cdef not_inlined envelope_channels(
     const float* block, Py_ssize_t stride, Py_ssize_t width, const float* near, Py_ssize_t n, float_out out
 ) noexcept nogil:
     """How each block departs from its neighbourhood. Fields lie `stride` apart in `block`, CHUNK in `near`."""
@@ -366,10 +401,8 @@ cdef void envelope_channels(
         ) / (dx * dx + dy * dy + <float>0.02)
 
 
-cdef void envelope_chunk(
-    const Blocks* blocks, Py_ssize_t start, Py_ssize_t n, int16_t* out, Py_ssize_t stride
-) noexcept nogil:
-    """The envelope channels of n <= CHUNK blocks, times the roots of their weights, `stride` apart in `out`."""
+cdef not_inlined envelope_chunk(const Blocks* blocks, Py_ssize_t start, Py_ssize_t n, int16_out out) noexcept nogil:
+    """The envelope channels of n <= CHUNK blocks, times the roots of their weights, PITCH apart in `out`."""
     cdef float channels[ENVELOPES * CHUNK]
     cdef float near[FIELDS * CHUNK]
     cdef float columns[CHUNK + 4]
@@ -382,4 +415,5 @@ cdef void envelope_chunk(
     for x in range(n):
         gains[x] = <float>UNIT * sqrtf(blocks.fields[WEIGHT * blocks.stride + start + x])
     for k in range(ENVELOPES):
-        to_fixed_point(channels + k * CHUNK, gains, True, n, out + k * stride)
+        for x in range(n):
+            out[k * PITCH + x] = fixed_within_limit(channels[k * CHUNK + x], gains[x])

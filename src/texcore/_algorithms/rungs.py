@@ -108,7 +108,8 @@ def _rings() -> tuple[Array, Array, Doubles]:
     """The lags in order of radius, the bounds of the rings, and each lag's angular harmonics."""
     down, across = np.array(ladder.lags()).T
     radius = np.rint(np.hypot(down, across)).astype(int)
-    order = np.argsort(radius, kind="stable")[1 : np.count_nonzero(radius <= ladder_code.N_RINGS)]
+    order = np.lexsort((across, down, radius))
+    order = order[((radius <= ladder_code.N_RINGS) & ((down > 0) | (across > 0)))[order]]
     harmonics = np.exp(1j * np.arctan2(down, across)[order, None] * np.array([2, 4, 6]))
     ends = np.searchsorted(radius[order], np.arange(1, ladder_code.N_RINGS + 2))
     return order, ends, harmonics.view(np.float64)
