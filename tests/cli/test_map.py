@@ -6,8 +6,8 @@ from PIL import Image
 
 from tests.images import disc, texture
 from texcore import features, maps
-from texcore.descriptor._catalogue import CATALOGUE
-from texcore.io import read_image
+from texcore.descriptor import CATALOGUE
+from texcore.io import read_image, write_image
 from texcore.report import map_files
 
 IMAGE = texture((130, 200))
@@ -46,7 +46,7 @@ def test_writes_the_values_and_a_picture(cli):
 
 
 @pytest.mark.usefixtures("_no_picture")
-@pytest.mark.parametrize("name", sorted(set(maps.__all__) - {"tiled"}))
+@pytest.mark.parametrize("name", maps.CATALOGUE)
 def test_every_per_pixel_map(cli, name):
     assert cli("map", "wood.png", "-d", name, "-o", "map.tif").status == 0
     assert_array_equal(read_image("map.tif").ravel(), getattr(maps, name)(IMAGE).ravel())
@@ -69,6 +69,38 @@ def test_masked_tiles_are_nan(cli):
     assert read_image("m.png").std() > 10
 
 
+@pytest.mark.usefixtures("_no_picture")
+def test_a_geotiffs_band_is_mapped_in_place_without_its_no_data(cli):
+    heights = np.where(disc(IMAGE.shape), IMAGE, np.float32(-9999))
+    tags = [(33550, "d", 3, (2, 2, 0)), (33922, "d", 6, (0, 0, 0, 100, 900, 0)), (42113, "s", 0, "-9999")]
+    tifffile.imwrite("dem.tif", np.dstack([0 * heights, heights]), planarconfig="contig", extratags=tags)
+    tifffile.imwrite("map.tif", IMAGE)
+    arguments = "map dem.tif --channels 1 -d lbp --tile 32 --step 16 -o map.tif".split()  # noqa: SIM905
+    assert "--force" in cli(*arguments).err
+    assert cli(*arguments, "--force").status == 0
+    expected = maps.tiled(IMAGE.astype("f4"), features.lbp, 32, 16, mask=disc(IMAGE.shape))
+    assert_array_equal(tifffile.imread("map.tif"), expected.filled(np.nan))
+    with tifffile.TiffFile("map.tif") as tiff:
+        assert [tiff.pages[0].tags[code].value for code in (33550, 33922)] == [
+            (32, 32, 0),
+            (0, 0, 0, 116, 884, 0),
+        ]
+
+
+def test_a_folder_is_mapped_past_a_bad_file_and_its_maps_are_no_inputs(cli, folder):
+    (folder / "set" / "oak").mkdir(parents=True)
+    (folder / "wood.png").rename("set/oak/1.png")
+    (folder / "set" / "bad.png").touch()
+    arguments = "map", "set", "-d", "lbp_codes", "-o", "set"
+    done = cli(*arguments)
+    assert (done.status, "bad.png" in done.err) == (3, True)
+    assert_array_equal(read_image("set/oak/1.map.tif"), maps.lbp_codes(IMAGE))
+    (folder / "set" / "bad.png").unlink()
+    done = cli(*arguments)
+    assert (done.status, done.out) == (0, "wrote 1 map, each with a picture, to set\n")
+    assert ("1.map.preview.png" in done.err, "1.map.tif" in done.err) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -76,7 +108,10 @@ def test_masked_tiles_are_nan(cli):
         ("wood.png -o link.tif", "is the input"),
         ("wood.png -o map.tif --picture ./wood.png", "is the input"),
         ("wood.png -o map.tif --mask mask.png --picture mask.png", "is the input"),
+        ("wood.png -o link.tif --force", "is the input"),
         ("wood.png -o scan.tif", "scan.preview.png exists and is no texcore map"),
+        ("wood.png mask.png -o map.tif", "give -o a folder"),
+        ("wood.png -o map.tif --channels red", "must be numbers"),
         ("wood.png -o map.jpg", "must end in .tif"),
         ("wood.png -o absent/map.tif", "folder that exists"),
         ("absent.png -o map.tif", "cannot read absent.png"),
@@ -90,7 +125,8 @@ def test_masked_tiles_are_nan(cli):
 )
 def test_a_mistake_is_one_line_and_changes_no_file(cli, folder, arguments, message):
     (folder / "link.tif").hardlink_to("wood.png")
-    (folder / "map.tif").write_text("an earlier texcore map")
+    with open("map.tif", "wb") as stream:
+        write_image(stream, IMAGE, "map")
     (folder / "scan.preview.png").write_text("a photograph")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     done = cli("map", *arguments.split())

@@ -57,6 +57,8 @@ def fetch(name: str) -> Path:
 
     Examples
     --------
+    >>> "kth-tips" in DATABASES
+    True
     >>> folder = fetch("kth-tips")  # doctest: +SKIP
     """
     import pooch

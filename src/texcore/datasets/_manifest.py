@@ -70,10 +70,8 @@ def read_manifest(path: str | os.PathLike[str], *, check_files: bool = True) -> 
 
     Examples
     --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "wood.csv").write_text("File name;Class\\n1.png;oak")
-    ...     read_manifest(Path(folder, "wood.csv"), check_files=False).labels
+    >>> _ = Path("wood.csv").write_text("File name;Class\\n1.png;oak")
+    >>> read_manifest("wood.csv", check_files=False).labels
     ['oak']
     """
     file = Path(path)
@@ -215,7 +213,7 @@ def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
 
 
 def _usual_spellings(cells: list[str]) -> list[str]:
-    """Each cell as it is most often spelled, where cells differ only in case, spaces, a final stop or `.0`."""
+    """Each cell as it is most often spelled, where cells differ only in case, spaces or an idle ending."""
     keys = {
         cell: " ".join(_IDLE_ENDING.sub("", unicodedata.normalize("NFKC", cell).casefold()).split())
         for cell in set(cells)

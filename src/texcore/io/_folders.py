@@ -33,9 +33,9 @@ def image_files(folder: str | os.PathLike[str]) -> list[Path]:
 
     Examples
     --------
-    >>> import skimage.data
-    >>> "brick.png" in [path.name for path in image_files(skimage.data.data_dir)]
-    True
+    >>> Path("scan.PNG").touch()
+    >>> [path.name for path in image_files(".")]
+    ['scan.PNG']
     """
     return list(map(Path, walk_images(folder)))
 
@@ -65,9 +65,9 @@ def walk_images(
 
     Examples
     --------
-    >>> import skimage.data
-    >>> next(walk_images(skimage.data.data_dir, [".png"])).endswith(".png")
-    True
+    >>> Path("notes.txt").touch()
+    >>> [Path(path).name for path in walk_images(".", [".txt"])]
+    ['notes.txt']
     """
     return _walk(os.fspath(folder), tuple(suffixes), (), skipped)
 

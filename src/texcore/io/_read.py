@@ -49,9 +49,10 @@ class ImageFile(os.PathLike[str]):
 
     Examples
     --------
-    >>> import skimage.data
-    >>> read_image(ImageFile(f"{skimage.data.data_dir}/astronaut.png", channels=1)).shape
-    (512, 512)
+    >>> import tifffile
+    >>> tifffile.imwrite("stack.tif", np.zeros((5, 8, 8, 3), np.uint8))
+    >>> read_image(ImageFile("stack.tif", page=4, channels=1)).shape
+    (8, 8)
     """
 
     path: str | os.PathLike[str]
@@ -95,9 +96,10 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None, channel
 
     Examples
     --------
-    >>> import skimage.data
-    >>> read_image(f"{skimage.data.data_dir}/astronaut.png", channels=[2, 0]).shape
-    (512, 512, 2)
+    >>> import tifffile
+    >>> tifffile.imwrite("stack.tif", np.zeros((5, 8, 8, 3), np.uint8))
+    >>> read_image("stack.tif", page=0, channels=[2, 0]).shape
+    (8, 8, 2)
     """
     if isinstance(path, ImageFile):
         page, channels = path.page if page is None else page, path.channels if channels is None else channels
@@ -122,9 +124,10 @@ def read_labels(path: str | os.PathLike[str]) -> Array:
 
     Examples
     --------
-    >>> import skimage.data
-    >>> read_labels(f"{skimage.data.data_dir}/chessboard_GRAY.png").shape
-    (200, 200)
+    >>> import tifffile
+    >>> tifffile.imwrite("mask.tif", np.eye(2, dtype=bool))
+    >>> read_labels("mask.tif").tolist()
+    [[1, 0], [0, 1]]
     """
     request = _request(path.page, path.channels) if isinstance(path, ImageFile) else Request()
     labels = np.ma.filled(_read(os.fspath(path), request._replace(labels=True)), 0)

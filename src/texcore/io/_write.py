@@ -101,9 +101,10 @@ def written_kind(path: str | os.PathLike[str]) -> str | None:
 
     Examples
     --------
-    >>> import skimage.data
-    >>> written_kind(f"{skimage.data.data_dir}/brick.png") is None
-    True
+    >>> with open("cells.tif", "wb") as stream:
+    ...     write_image(stream, np.eye(8, dtype=np.uint8), "labels")
+    >>> written_kind("cells.tif")
+    'labels'
     """
     head = read_head(path, _HEAD_SIZE)
     mark = None
@@ -125,6 +126,8 @@ def _georeferencing(source: str | os.PathLike[str], tile: int, step: int) -> lis
 
     with decoder_logs, tifffile.TiffFile(os.fspath(source), _multifile=False) as tiff:
         tags = tiff.pages.first.tags
+        if tags.valueof("Orientation", 1) != 1:  # it was read turned, so its tags no longer place it
+            return []
         found: dict[int, Any] = {code: tags[code].value for code in _GEO_TAGS if code in tags}
     keys = np.reshape(found.get(_GEO_KEYS, ()), (-1, 4)).tolist()
     # The source's raster coordinate is origin + step * ours, counted from a pixel's centre or its corner.

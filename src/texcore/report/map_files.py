@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from texcore._core.arrays import Array
+from texcore.io import MAX_BANDS, write_image, written_kind
 
-FORMAT, FORMAT_VERSION = "texcore map", 1
-_MOST_BANDS = 2**16 - 1
+FORMAT_VERSION = 1
 _MOST_BANDS_SHOWN = 14
 _LONGEST_SIDE_SHOWN = 600
 _MOST_SAMPLED_VALUES = 2**19
@@ -29,35 +29,28 @@ class TextureMap:
 
 
 def is_map(path: str | os.PathLike[str]) -> bool:
-    """Whether a TIFF or PNG names `FORMAT` among its tags, which come before the pixels."""
-    with open(path, "rb") as stream:
-        return FORMAT.encode() in stream.read(4 * _MOST_BANDS)
+    return written_kind(path) == "map"
 
 
 def check_bands(count: int) -> None:
-    if count > _MOST_BANDS:
+    if count > MAX_BANDS:
         raise ValueError(
-            f"the map would have {count:,} bands, over a TIFF's {_MOST_BANDS:,}; use fewer features"
+            f"the map would have {count:,} bands, over a TIFF's {MAX_BANDS:,}; use fewer features"
         )
 
 
-def write_tiff(stream: BinaryIO, result: TextureMap) -> None:
+def write_tiff(stream: BinaryIO, result: TextureMap, source: str) -> None:
     """One page with a sample for each band, NaN where masked, and JSON about it as its description."""
-    import tifffile
-
-    values = result.values
     check_bands(len(result.bands))
-    if np.ma.is_masked(values):
-        values = _with_nan(values)
-    values = np.asarray(values, np.uint8 if values.dtype == bool else None)
-    about = {"spec": result.spec, "bands": result.bands, "tile": result.tile, "step": result.step}
-    tifffile.imwrite(
-        stream,
-        values if len(result.bands) > 1 else values[..., 0],
-        photometric="minisblack",
-        planarconfig="contig" if len(result.bands) > 1 else None,
-        metadata={"format": FORMAT, "version": FORMAT_VERSION, **about},
-    )
+    tile, step = result.tile, result.step
+    about = {
+        "version": FORMAT_VERSION,
+        "spec": result.spec,
+        "bands": result.bands,
+        "tile": tile,
+        "step": step,
+    }
+    write_image(stream, result.values, "map", like=source, tile=tile, step=step, about=about)
 
 
 def write_picture(stream: BinaryIO, result: TextureMap, image: Array) -> None:
@@ -83,7 +76,7 @@ def write_picture(stream: BinaryIO, result: TextureMap, image: Array) -> None:
         axes.set_title(title, fontsize=10)
         if index and panel.ndim == 2:
             figure.colorbar(drawn, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
-    figure.savefig(stream, format="png", dpi=100, metadata={"Software": FORMAT})
+    figure.savefig(stream, format="png", dpi=100, metadata={"Software": "texcore map"})
 
 
 def _panels(values: Array, bands: list[str]) -> list[tuple[str, Array]]:
@@ -91,11 +84,11 @@ def _panels(values: Array, bands: list[str]) -> list[tuple[str, Array]]:
     if not len(rows):  # a thin mask fell between the rows that are shown
         return [(bands[0], values[..., 0])]
     sample = rows[:: max(1, min(rows.size // _MOST_SAMPLED_VALUES, len(rows) // 100))]
-    spread = sample.std(axis=0)
-    shown = np.sort(np.argsort(-spread, kind="stable")[:_MOST_BANDS_SHOWN])
+    deviations = sample.std(axis=0)
+    shown = np.sort(np.argsort(-deviations, kind="stable")[:_MOST_BANDS_SHOWN])
     panels = [(bands[band], values[..., band]) for band in shown]
     if min(sample.shape) > 3:
-        centre, gain = sample.mean(axis=0), 1 / np.where(spread > 0, spread, np.inf)
+        centre, gain = sample.mean(axis=0), 1 / np.where(deviations > 0, deviations, np.inf)
         axes = np.linalg.svd((sample - centre) * gain, full_matrices=False)[2][:3] * gain
         components = values @ axes.T - centre @ axes.T
         colours = np.dstack([_stretched(components[..., axis]) for axis in range(3)])
