@@ -9,7 +9,7 @@ import texcore
 # pdoc reads a module's dictionary, which lacks the names that load on first use.
 vars(texcore).update({name: getattr(texcore, name) for name in texcore.__all__})
 
-pdoc.render.configure(show_source=False, docformat="markdown")
+pdoc.render.configure(show_source=False, docformat="numpy")
 folder = Path(__file__).parents[1] / "build" / "reference"
-pdoc.pdoc("texcore", "texcore.collection", "texcore.sklearn", output_directory=folder)
+pdoc.pdoc("texcore", "texcore.collection", "texcore.repeats", "texcore.sklearn", output_directory=folder)
 print(folder / "index.html")

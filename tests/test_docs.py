@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import texcore
-from texcore.descriptor._catalogue import CATALOGUE
+from texcore.descriptor import BUILT_IN
+from texcore.distances import as_distance
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -54,14 +55,16 @@ def test_links_lead_somewhere(page):
 
 
 def catalogue_row(name, page):
-    descriptor, entry = texcore.Descriptor(name), CATALOGUE[name]
+    entry = BUILT_IN[name]
     grey, rgb = (len(entry.names(entry.defaults, channels)) for channels in (1, 3))
     length = "learned" if entry.learn else grey if grey == rgb else f"{grey}, {rgb}"
     mask = "yes" if entry.takes_mask else "no"
-    return f"| [`{name}`]({page}) | {entry.summary} | {length} | `{descriptor.distance.name}` | {mask} |"
+    return (
+        f"| [`{name}`]({page}) | {entry.summary} | {length} | `{as_distance(entry.distance).name}` | {mask} |"
+    )
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_the_manual_lists_each_descriptor_as_the_catalogue_has_it(name):
     pages = [page for page in ROOT.glob("docs/descriptors/*.md") if f"`{name}`" in page.read_text("utf-8")]
     table = (ROOT / "docs/choosing.md").read_text("utf-8").splitlines()

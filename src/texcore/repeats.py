@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._algorithms.dictionary import MAX_SEEDS
 from texcore._batch import Source
 from texcore._core.arrays import Doubles
 from texcore.descriptor import Descriptor
-from texcore.descriptor._scale_search import ScaleSearch
+
+__all__ = ["seeded_features"]
 
 
 def seeded_features(
@@ -20,12 +20,37 @@ def seeded_features(
     seeds: Sequence[int],
     progress: Callable[[int], None] | None = None,
 ) -> list[Doubles]:
-    """For each seed, the `(n_images, n_features)` rows that fitting with that seed and extracting would give.
+    """Fit and extract once for each seed, at little more than the cost of once.
 
-    A catalogue entry with a `seed` option takes several at once, and then returns each seed's features one
-    after another, so every image is described once. Without that option, or with a dictionary already
-    given, all seeds give the same rows. `progress(n)` hears of n more of `images`. `descriptor` stays as
-    it was.
+    A texton descriptor takes several seeds at a time, so every image is described once. For any other, or
+    with a dictionary already given, all seeds give the same rows.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        It stays as it was.
+    train_images : iterable of array_like or path
+        The images to fit on.
+    train_labels : array_like or None
+        Their classes.
+    images : iterable of array_like or path
+        The images to describe.
+    seeds : sequence of int
+        From 1 to 100 seeds.
+    progress : callable, optional
+        Called with the number of further `images` that are done.
+
+    Returns
+    -------
+    list of (n_images, n_features) ndarray of float64
+        For each seed, the rows that fitting with that seed and extracting would give.
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((2, 32, 32))
+    >>> sift = texcore.Descriptor("dense_sift", textons=3)
+    >>> [rows.shape for rows in seeded_features(sift, images, ["a", "b"], images, seeds=[0, 1])]
+    [(2, 6), (2, 6)]
     """
     if not 1 <= len(seeds) <= MAX_SEEDS:
         raise ValueError(f"seeds has {len(seeds)} values; give 1 to {MAX_SEEDS}")
@@ -35,7 +60,8 @@ def seeded_features(
     rows = fresh.fit_features(train_images, train_labels).extract(images, progress=progress)
     if not varies:
         return [rows.copy() for _ in seeds]
-    n_rungs = ScaleSearch(fresh.scale_search, fresh.distance).n_rungs if fresh.scale_search else 1
-    by_rung = rows.reshape(len(rows), n_rungs, rows.shape[1] // n_rungs)
+    # A row runs through the rungs of any scale search, then the seeds, then the textons.
+    _, n_textons, _ = fresh.learned["dictionary"].shape
     length = rows.shape[1] // len(seeds)
-    return [part.copy().reshape(len(rows), length) for part in np.split(by_rung, len(seeds), axis=2)]
+    by_seed = rows.reshape(len(rows), length // n_textons, len(seeds), n_textons)
+    return [by_seed[:, :, index].copy().reshape(len(rows), length) for index in range(len(seeds))]

@@ -60,7 +60,7 @@ def test_a_wave_at_a_scales_peak_is_shared_by_the_cubed_cosine():
     assert max(np.abs(bands).max() for bands in others) < 1e-4
 
 
-def test_bad_options_name_the_mend():
+def test_bad_options_name_the_fix():
     with pytest.raises(ValueError, match="use scales=3"):
         steerable_pyramid(noise((31, 200)))
     with pytest.raises(ValueError, match="'periodic'"):

@@ -6,8 +6,8 @@ from texcore._core.arrays import Array, Floats
 from texcore._core.kernels import nearest as kernel
 from texcore._core.threads import threads_for
 
-_MOST_ROUNDS = 50
-_SETTLED_SHARE = 0.002
+_MAX_ITERATIONS = 50
+_CONVERGED_SHARE = 0.002
 
 
 def grouped(centres: Floats) -> Floats:
@@ -31,17 +31,17 @@ def nearest(points: Floats, groups: Floats) -> tuple[Array, Floats]:
 
 
 def kmeans(points: Floats, count: int, seeds: tuple[int, ...]) -> Floats:
-    """The `(len(seeds), count, d)` centres from k-means++ and Lloyd's rounds, once for each seed.
+    """The `(len(seeds), count, d)` centres from k-means++ and Lloyd iterations, once for each seed.
 
-    Rounds end when under 0.2% of the points change centre, or after 50.
+    They end when under 0.2% of the points change centre, or after 50.
     """
     rows, columns = np.ascontiguousarray(points), np.asfortranarray(points)
     norms = np.square(rows).sum(axis=1, dtype=np.float64)
-    starts = (_spread_out(columns, norms, count, np.random.default_rng(seed)) for seed in seeds)
-    return np.stack([_settle(rows, columns, centres) for centres in starts])
+    starts = (_kmeans_plus_plus(columns, norms, count, np.random.default_rng(seed)) for seed in seeds)
+    return np.stack([_lloyd(rows, columns, centres) for centres in starts])
 
 
-def _spread_out(points: Floats, norms: Array, count: int, generator: np.random.Generator) -> Floats:
+def _kmeans_plus_plus(points: Floats, norms: Array, count: int, generator: np.random.Generator) -> Floats:
     """k-means++: each centre is a point drawn in proportion to its squared distance from those before."""
     centres = np.empty((count, points.shape[1]), np.float32)
     gaps = np.ones(len(points))
@@ -54,15 +54,15 @@ def _spread_out(points: Floats, norms: Array, count: int, generator: np.random.G
     return centres
 
 
-def _settle(rows: Floats, columns: Floats, centres: Floats) -> Floats:
-    """Lloyd's rounds. The points come in both layouts: the search reads columns, and the sums read rows."""
+def _lloyd(rows: Floats, columns: Floats, centres: Floats) -> Floats:
+    """Lloyd iterations. The points come in both layouts: the search reads columns, and the sums read rows."""
     sums = np.zeros(centres.shape)
     labels = np.full(len(rows), -1, np.int32)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ITERATIONS):
         before, labels = labels, nearest(columns, grouped(centres[None]))[0][0]
         moved = kernel.move(rows, before, labels, sums)
         counts = np.bincount(labels, minlength=len(centres))[:, None]
         np.divide(sums, counts, out=centres, where=counts > 0, casting="same_kind")
-        if moved <= _SETTLED_SHARE * len(rows):
+        if moved <= _CONVERGED_SHARE * len(rows):
             break
     return centres

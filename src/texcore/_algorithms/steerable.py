@@ -30,8 +30,8 @@ def checked_options(scales: object, orientations: object) -> tuple[int, int]:
 
 def require_size(picture: Picture, scales: int, what: str) -> None:
     fitting = min(picture.shape).bit_length() - 2
-    mend = f"use scales={fitting}" if fitting > 0 else ""
-    picture.require_side(2 ** (scales + 1), f"{what} with scales={scales}", mend)
+    fix = f"use scales={fitting}" if fitting > 0 else ""
+    picture.require_side(2 ** (scales + 1), f"{what} with scales={scales}", fix)
 
 
 def magnitude_means(plane: Floats, scales: int, orientations: int) -> Doubles:

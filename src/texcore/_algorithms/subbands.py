@@ -9,12 +9,12 @@ from texcore._core.arrays import Doubles, Floats, ValueRange
 from texcore._core.gate import admit
 from texcore._core.picture import Picture
 
-# Beyond this deviation, the square of a filter's response would overflow float32.
+# Beyond this standard deviation, the square of a filter's response would overflow float32.
 _MOST_CONTRAST = 1e15
 
 
 def contrast(picture: Picture, index: int, value_range: ValueRange | None) -> float:
-    """A plane's deviation in units of the width of `value_range`, or 1 without one."""
+    """A plane's standard deviation in units of the width of `value_range`, or 1 without one."""
     if value_range is None:
         return 1.0
     low, high = picture.stored_range(value_range)
@@ -25,7 +25,7 @@ def contrast(picture: Picture, index: int, value_range: ValueRange | None) -> fl
 
 
 def centred(picture: Picture, index: int = 0, value_range: ValueRange | None = None) -> Floats:
-    """A plane without its mean, in units of its deviation or else of the width of `value_range`."""
+    """A plane without its mean, in units of its standard deviation or else of the width of `value_range`."""
     plane = picture.standardised(index)
     if value_range is not None:
         plane *= contrast(picture, index, value_range)
@@ -44,6 +44,6 @@ def admit_whole(image: ArrayLike, what: str, **handling: Any) -> Picture:
 
 
 def mean_and_deviation(means: Doubles) -> Doubles:
-    """Turn a last axis of (mean, mean square) into (mean, deviation), in place."""
+    """Turn a last axis of (mean, mean square) into (mean, standard deviation), in place."""
     means[..., 1] = np.sqrt(np.maximum(means[..., 1] - means[..., 0] ** 2, 0))
     return means

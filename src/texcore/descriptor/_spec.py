@@ -27,13 +27,13 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     name, _, rest = spec.partition(":")
     options: dict[str, Any] = {}
     for item in _NEXT_OPTION.split(rest) if rest.strip() else ():
-        key, _, text = (part.strip() for part in item.partition("="))
+        key, _, string = (part.strip() for part in item.partition("="))
         key = key.replace("-", "_")
-        if not key or not text:
+        if not key or not string:
             raise ValueError(f"descriptor spec {spec!r} has {item!r}; write it as option=value")
         if key in options:
             raise ValueError(f"descriptor spec {spec!r} sets {key!r} twice; keep one")
-        values = tuple(_scalar(part.strip(" ()[]")) for part in _NEXT_ITEM.split(text.rstrip(" ,)]")))
+        values = tuple(_scalar(part.strip(" ()[]")) for part in _NEXT_ITEM.split(string.rstrip(" ,)]")))
         options[key] = values[0] if len(values) == 1 else values
     return name.strip(), options
 
@@ -48,23 +48,23 @@ def format_spec(name: str, options: Mapping[str, Any]) -> str:
 
 
 def format_options(options: Mapping[str, Any], separator: str) -> str:
-    return separator.join(f"{key}={_text(value)}" for key, value in options.items() if value is not None)
+    return separator.join(f"{key}={_formatted(value)}" for key, value in options.items() if value is not None)
 
 
-def _scalar(text: str) -> Any:
+def _scalar(string: str) -> Any:
     for convert in (int, float):
         try:
-            return convert(text)
+            return convert(string)
         except ValueError:
             continue
-    return _WORDS.get(text.lower(), text)
+    return _WORDS.get(string.lower(), string)
 
 
-def _text(value: Any) -> str:
+def _formatted(value: Any) -> str:
     if isinstance(value, (np.ndarray, np.generic)):
         if value.ndim > 1 and value.dtype.kind == "f":
             return f"<array-{hashlib.sha256(value.astype('<f8').tobytes()).hexdigest()[:12]}>"
         value = value.tolist()
     if isinstance(value, (tuple, list, range)):
-        return "+".join(map(_text, value))
+        return "+".join(map(_formatted, value))
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -29,18 +29,46 @@ def blobs(
     biases: float | Sequence[float] = (-1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1),
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The shape and number of the blobs that flexible threshold planes cut (after Xu and Chen, 2006).
+    """The shape and number of the blobs that flexible threshold planes cut.
 
-    The grey image is standardised, then split where it exceeds its blur at each of `sigmas` by each of
-    `biases`. The 4-connected regions on both sides are blobs. One of area A, whose farthest pixel lies ρ
-    from its centroid, has irregularity (1 + ρ sqrt(π)) / sqrt(A) − 1. Q is its mean, weighted by area, and N
-    the number of blobs in 200x200 pixels.
+    The standardised grey image is split where it exceeds its blur at each of `sigmas` by each of `biases`.
+    The 4-connected regions on both sides are blobs, with single pixels and those at the border. One of area
+    A, whose farthest pixel lies ρ from its centroid, has irregularity (1 + ρ sqrt(π)) / sqrt(A) − 1. Q is its
+    mean, weighted by area, and N the number of blobs in 200x200 pixels.
 
-    With `counts`, the result is ln(1 + Q) and then 0.1 ln(1 + N) for each sigma, bias and side: 216 values.
-    Without, it is Q alone: 108. A constant image gives zeros. The smallest side is 8. Compared by L1.
+    This is a reconstruction of [1]_, whose sigmas, biases, shape formula and distance could not be had.
 
-    This is a reconstruction: the original's sigmas, biases and shape formula could not be had.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 8.
+    counts : bool, optional
+        False gives Q alone, in half the length.
+    sigmas : float or sequence of float, optional
+        The blurs, in pixels, from 0.25.
+    biases : float or sequence of float, optional
+        The planes' heights above the blur, in standard deviations of the image.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. It must select 64. The blur averages selected pixels only, and blobs end
+        at the edge.
 
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        ln(1 + Q) for each sigma, bias and side, and then 0.1 ln(1 + N) for each: 216 values by default. A
+        constant image gives zeros. Compared by ``"l1"``.
+
+    See Also
+    --------
+    texcore.maps.label_blobs : The blobs of one cut.
+
+    References
+    ----------
+    .. [1] Q. Xu and Y. Chen, "Multiscale blob features for gray scale, rotation and spatial scale invariant
+       texture classification", ICPR, 2006.
+
+    Examples
+    --------
     >>> blobs(np.eye(32)).shape, blobs(np.eye(32), counts=False).shape
     ((216,), (108,))
     """

@@ -41,22 +41,53 @@ def car(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """Coefficients and illumination invariants of causal autoregressive models on a Gaussian pyramid.
+    """Coefficients and illumination invariants of causal autoregressive (2D CAR) models.
 
-    At each level, each centred plane is predicted from 14 earlier neighbours, in three scan directions. A
-    level and direction give each plane's 14 coefficients, their 14 sums over planes (α1), and each plane's
-    15 scalars α2..α4 and β1..β12. `decorrelate` first turns the colours to their principal axes.
+    At each level of a Gaussian pyramid, each centred plane is predicted from 14 earlier neighbours, in three
+    scan directions [1]_. The prior, the directions and the pyramid's filter are reconstructed.
 
-    `variant="invariant"` takes every sum per pixel, under a prior relative to the plane's variance. It does
-    not depend on the pixel count nor, without `decorrelate`, on a gain and an offset of each plane.
-    `variant="paper"` keeps the printed formulas, the pixel-by-pixel recursion and an identity prior, so it
-    depends on size and contrast. That prior presumes values of 0..255: `value_range` maps others there. In
-    the invariant variant, `value_range` lets β1, β2, β8 and β9 keep the contrast.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own. The top level needs a side of 12, so one to five levels
+        need 12, 23, 45, 89 and 177.
+    pyramid_levels : int, optional
+        The levels of `texcore.transforms.gaussian_pyramid`, the image included; 1 to 12.
+    decorrelate : bool, optional
+        First turn the colours to their principal axes (Karhunen-Loève). Use it only if the lamp's colour is
+        steady: the axes stay put under a common gain, but turn under unequal ones.
+    variant : {"invariant", "paper"}, optional
+        ``"invariant"`` takes every sum per pixel, under a prior relative to the plane's variance. It does not
+        depend on the pixel count nor, without `decorrelate`, on a gain and an offset of each plane.
+        ``"paper"`` keeps the printed formulas, the pixel-by-pixel recursion and an identity prior, so it
+        depends on size and contrast.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    value_range : (float, float), optional
+        The values that count as 0 and 255 grey levels, which the paper's prior presumes. In the invariant
+        variant, it lets β1, β2, β8 and β9 keep the contrast.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. A pixel counts if the disc of radius 3 around it is selected, and each
+        level needs 36 such pixels.
 
-    Length: 3 * pyramid_levels * (29 * planes + 14), so 516 for grey and 1212 for RGB. Distance: "fc3".
-    The top level needs a side of 12, so the image needs 89 for four levels and 177 for five.
-    After Vácha and Haindl (2024). The prior, scan directions and pyramid filter are reconstructed.
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        For each level and direction: each plane's 14 coefficients, their 14 sums over planes (α1), and each
+        plane's α2..α4 and β1..β12. That is 3 * pyramid_levels * (29 * planes + 14) values: 516 for grey and
+        1212 for RGB. Compared by ``"fc3"``.
 
+    See Also
+    --------
+    texcore.maps.car_surprise : How badly the same model predicts each pixel.
+
+    References
+    ----------
+    .. [1] P. Vácha and M. Haindl, "Texture recognition under scale and illumination variations", Journal of
+       Information and Telecommunication 8(1), 2024.
+
+    Examples
+    --------
     >>> image = np.random.default_rng(0).random((100, 100, 3))
     >>> car(image).shape
     (1212,)
@@ -107,8 +138,8 @@ def _names(settings: Options, channels: int) -> list[str]:
 def _require_size(picture: Picture, n_levels: int) -> None:
     fitting = ((min(picture.shape) - 1) // (SMALLEST_SIDE - 1)).bit_length()
     side = (SMALLEST_SIDE - 1) * 2 ** (n_levels - 1) + 1
-    mend = f"use pyramid_levels={fitting}" if fitting else ""
-    picture.require_side(side, f"car with pyramid_levels={n_levels}", mend)
+    fix = f"use pyramid_levels={fitting}" if fitting else ""
+    picture.require_side(side, f"car with pyramid_levels={n_levels}", fix)
 
 
 def _levels(first: Level, n_levels: int) -> list[Level]:

@@ -24,16 +24,40 @@ def color_histogram(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """Each plane's cumulative histogram: the share of its pixels in each bin or a lower one.
+    """Each channel's cumulative histogram: the share of its pixels in each bin or a lower one.
 
-    Equal bins divide `value_range`, and values beyond it count in the end bins. The histogram measures
-    absolute colour, so only uint8 has a default range, (0, 255), where the default bin is value // 2.
-    `cumulative=False` gives the share in each bin alone.
+    The method is that of [1]_. The default number of bins is inferred from the length that [2]_ gives.
 
-    Length: bins * planes, so 384 for RGB. Distance: "l1", which is then the earth mover's distance in bins,
-    summed over planes. After Stricker and Orengo (1995); the bin count is inferred from the length that
-    Vácha and Haindl (2024) give.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own.
+    bins : int, optional
+        The number of equal bins across `value_range`, 2 to 65536. Values beyond it count in the end bins.
+    cumulative : bool, optional
+        False gives the share in each bin alone.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    value_range : (float, float), optional
+        The values of black and white. The histogram measures absolute colour, so only uint8 has a default,
+        (0, 255), where the default bin is value // 2.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count.
 
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        `bins` values for each channel in turn, so 384 for RGB. Compared by ``"l1"``, which is then the earth
+        mover's distance in bins, summed over channels.
+
+    References
+    ----------
+    .. [1] M. A. Stricker and M. Orengo, "Similarity of color images", Proceedings of SPIE 2420, 1995.
+    .. [2] P. Vácha and M. Haindl, "Texture recognition under scale and illumination variations", Journal of
+       Information and Telecommunication 8(1), 2024.
+
+    Examples
+    --------
     >>> color_histogram(np.array([[0, 70], [70, 255]], np.uint8), bins=4)
     array([0.25, 0.75, 0.75, 1.  ])
     """

@@ -28,7 +28,7 @@ _SMALLEST_SIDE = 14  # one patch
 _IMAGENET_MEAN, _IMAGENET_STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[
     ..., None, None
 ]
-# PyTorch spreads one image over the cores, so a batch's threads take turns.
+# PyTorch uses every core for one image, so a batch's threads take turns.
 _LOCK = threading.Lock()
 
 
@@ -159,9 +159,8 @@ def _network(model: str) -> Any:
 
 
 def _names(settings: Options, channels: int) -> list[str]:
-    model = _checked(settings["model"])
     with _LOCK:
-        length = _OFFICIAL.get(model) or _network(model).config.hidden_size
+        length = _OFFICIAL.get(settings["model"]) or _network(_checked(settings["model"])).config.hidden_size
     return [f"dinov2_{part}{index}" for part in ("class", "patch") for index in range(length)]
 
 

@@ -31,17 +31,48 @@ def gabor(
     subsample: bool = True,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The mean and deviation of the magnitude of each Gabor response, for each plane.
+    """The mean and standard deviation of the magnitude of each Gabor response.
 
-    The filters are those of `transforms.gabor_bank`. Each plane is standardised, unless `value_range` is
-    given; `grey` takes the luma. Coarse responses vary slowly, so they are summed on a coarser grid, which
-    moves a photograph's features by about 1% at most; `subsample=False` visits all pixels. Borders are
-    mirrored, and so is a masked region in its own outline.
+    The filters are those of `texcore.transforms.gabor_bank`, after [1]_. Borders are mirrored.
 
-    Length 2·scales·orientations a plane: 48 for grey and 144 for RGB, ordered by plane, scale (finest first),
-    orientation and (mean, deviation). Distance `l1_std`. The shorter side must be at least 16.
-    Manjunath and Ma, "Texture features for browsing and retrieval of image data", 1996.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own. The smallest side is 16.
+    scales : int, optional
+        The number of centre frequencies, 1 to 8.
+    orientations : int, optional
+        The number of orientations, 2 to 16.
+    frequencies : (float, float), optional
+        The lowest and the highest centre frequency, in cycles a pixel, up to 0.5.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    value_range : (float, float), optional
+        The values that count as 0 and 1, so that features keep the contrast. By default the image is
+        standardised.
+    subsample : bool, optional
+        Sum coarse responses, which vary slowly, on a coarser grid. This moves a photograph's features by
+        about 1% at most.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The region is mirrored in its own outline, and needs 256 pixels.
 
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        Ordered by channel, scale (finest first), orientation and (mean, standard deviation): 48 values for
+        grey and 144 for RGB by default. Compared by ``"l1_std"``.
+
+    See Also
+    --------
+    texcore.maps.gabor_energy : The means around each pixel.
+
+    References
+    ----------
+    .. [1] B. S. Manjunath and W. Y. Ma, "Texture features for browsing and retrieval of image data", IEEE
+       TPAMI 18(8), 1996.
+
+    Examples
+    --------
     >>> gabor(np.random.default_rng(0).random((64, 64, 3))).shape
     (144,)
     """
@@ -100,17 +131,50 @@ def opponent_gabor(
     subsample: bool = True,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The energy of each plane's Gabor responses, and how far apart the responses of different planes are.
+    """The energy of each channel's Gabor responses, and how far apart those of different channels are.
 
     A unichrome feature u is the root mean square of a complex response W. An opponent feature is the root
-    mean square of W/u − W'/u', from 0 to 2, for two planes at one orientation and at equal or neighbouring
-    scales; it is 0 where either u is. A single plane is compared with itself at neighbouring scales.
-    `variant="paper"` takes u as the root of the sum, which grows with the image. Options, borders and masks
-    are as for `gabor`.
+    mean square of W/u − W'/u', from 0 to 2, for two channels at one orientation and at equal or neighbouring
+    scales; it is 0 where either u is. A single channel is compared with itself at neighbouring scales.
 
-    Length 252 for RGB (72 unichrome, then 180 opponent) and 42 for grey. Distance `l2_std`. Jain and Healey
-    (1998) as Vácha and Haindl use it; that their bank and its complex responses are `gabor`'s is inferred.
+    This is [1]_ as [2]_ uses it. That their bank and its complex responses are `gabor`'s is inferred.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels. The smallest side is 16.
+    scales : int, optional
+        The number of centre frequencies, 1 to 8.
+    orientations : int, optional
+        The number of orientations, 2 to 16.
+    frequencies : (float, float), optional
+        The lowest and the highest centre frequency, in cycles a pixel, up to 0.5.
+    value_range : (float, float), optional
+        The values that count as 0 and 1, so that u keeps the contrast. By default each channel is
+        standardised.
+    variant : {"mean", "paper"}, optional
+        ``"paper"`` takes u as the root of the sum, which grows with the image.
+    subsample : bool, optional
+        Sum coarse responses, which vary slowly, on a coarser grid. This moves a photograph's features by
+        about 1% at most.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The region is mirrored in its own outline, and needs 256 pixels.
+
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        The unichrome features, and then the opponent ones: by default 72 + 180 for RGB, and 24 + 18 for grey.
+        Compared by ``"l2_std"``.
+
+    References
+    ----------
+    .. [1] A. Jain and G. Healey, "A multiscale representation including opponent color features for texture
+       recognition", IEEE Transactions on Image Processing 7(1), 1998.
+    .. [2] P. Vácha and M. Haindl, "Texture recognition under scale and illumination variations", Journal of
+       Information and Telecommunication 8(1), 2024.
+
+    Examples
+    --------
     >>> opponent_gabor(np.random.default_rng(0).random((64, 64, 3))).shape
     (252,)
     """

@@ -32,18 +32,45 @@ def glcm(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The 13 co-occurrence features of Haralick, Shanmugam and Dinstein (1973).
+    """Haralick's 13 features of grey-level co-occurrence matrices.
 
-    The luma is cut into `levels` equal steps between its mean ± 3 deviations, or across `value_range`;
-    values beyond go to the end levels. Each (row, column) offset gives a symmetric matrix of the pairs that
-    lie wholly inside the image and the mask. The default offsets are the neighbours at 0°, 45°, 90° and
-    135°, anticlockwise from the right.
+    Each offset gives a symmetric matrix of the pairs of levels that lie wholly inside the image and the mask
+    [1]_. Levels are counted from 0, and entropies are in bits.
 
-    The features are asm, contrast, correlation, variance, homogeneity, sum average, sum variance, sum
-    entropy, entropy, difference variance, difference entropy, imc1 and imc2, with levels counted from 0 and
-    entropies in bits. They are averaged over the offsets; `average=False` gives 13 for each offset in turn.
-    The smallest side is the longest offset plus 1. Compared by L1, each feature divided by its spread.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is the longest offset plus 1.
+    levels : int, optional
+        The number of grey levels, 2 to 256.
+    offsets : sequence of (int, int), optional
+        Up to 64 (row, column) offsets of up to 1000 pixels; in a spec, ``offsets=0,3,-3,0``. By default the
+        neighbours at 0°, 45°, 90° and 135°, anticlockwise from the right.
+    average : bool, optional
+        Average each feature over the offsets. False gives 13 for each offset in turn.
+    value_range : (float, float), optional
+        The values that the levels span in equal steps; those beyond go to the end levels. By default the mean
+        ± 3 standard deviations.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. It must hold a pair at every offset.
 
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        The features asm, contrast, correlation, variance, homogeneity, sum average, sum variance, sum
+        entropy, entropy, difference variance, difference entropy, imc1 and imc2. Compared by ``"l1_std"``.
+
+    See Also
+    --------
+    texcore.maps.glcm : The features around each pixel.
+
+    References
+    ----------
+    .. [1] R. M. Haralick, K. Shanmugam and I. Dinstein, "Textural features for image classification", IEEE
+       Transactions on Systems, Man, and Cybernetics 3(6), 1973.
+
+    Examples
+    --------
     >>> glcm([[0, 0, 3, 3]], levels=4, offsets=[(0, 1)], value_range=(0, 4))[1]  # contrast: (0 + 9 + 0) / 3
     np.float64(3.0)
     """

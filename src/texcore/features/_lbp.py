@@ -27,24 +27,52 @@ def lbp(
     grey: bool = False,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """Unit-sum histograms of local binary patterns (Ojala, Pietikäinen and Mäenpää, 2002).
+    """Unit-sum histograms of local binary patterns.
 
-    Bit p of a pixel's code is set where sample p is at least the pixel's own value. `sampling="circle"`
-    interpolates `points` samples at `radius`, anticlockwise from the right. `"square"` takes the eight
-    pixels of the 3x3 block, `radius` apart, clockwise from the top left. Only pixels whose whole
-    neighbourhood lies inside the image and the mask count.
+    Bit p of a pixel's code is set where sample p is at least the pixel's own value [1]_. Only pixels whose
+    whole neighbourhood lies inside the image and the mask count.
 
-    | `mapping` | Bins | Counts |
-    |---|---|---|
-    | `"none"` | 2^P | every code |
-    | `"u2"` | P(P − 1) + 3 | each code with at most one run of ones, then all others together |
-    | `"ri"` | 36 for P = 8 | codes up to rotation |
-    | `"riu2"` | P + 2 | u2 codes by their number of ones, then all others together |
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own. The smallest side is 2 ceil(radius) + 1.
+    points : int or sequence of int, optional
+        The number of samples P, 1 to 32; one number, or one for each radius.
+    radius : float or sequence of float, optional
+        The samples' distance from the pixel, 0.01 to 1000.
+    mapping : {"u2", "none", "ri", "riu2"}, optional
+        How codes become bins. The last two are invariant to rotation.
 
-    There is one histogram for each channel (or for the luma, with `grey=True`) and, within it, for each
-    radius; `points` is one number or one for each radius. The smallest side is 2 ceil(radius) + 1.
-    Compared by chi-square.
+        - ``"u2"``: each code with at most one run of ones, then all others together; P(P − 1) + 3 bins.
+        - ``"none"``: every code; 2^P bins, for up to 20 points.
+        - ``"ri"``: each code's smallest rotation, in ascending order; 36, 4116 and 699,252 bins for 8, 16
+          and 24 points, which is the most.
+        - ``"riu2"``: u2 codes by their number of ones, then all others together; P + 2 bins.
+    sampling : {"circle", "square"}, optional
+        ``"circle"`` interpolates bilinearly, anticlockwise from the right. ``"square"`` takes the eight
+        pixels of the 3x3 block, `radius` apart, clockwise from the top left.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count.
 
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        A histogram for each channel and, within it, for each radius. Compared by ``"chi2"``.
+
+    See Also
+    --------
+    texcore.maps.lbp_codes : Each pixel's code.
+    texcore.maps.lbp_histograms : The histogram around each pixel.
+
+    References
+    ----------
+    .. [1] T. Ojala, M. Pietikäinen and T. Mäenpää, "Multiresolution gray-scale and rotation invariant texture
+       classification with local binary patterns", IEEE TPAMI 24(7), 2002.
+
+    Examples
+    --------
     >>> lbp([[1, 2, 3], [4, 5, 6], [7, 8, 9]], mapping="riu2").argmax()  # four samples reach the centre
     np.int64(4)
     """
@@ -61,8 +89,8 @@ def lbp(
         pattern = ring.pattern
         if min(height, width) <= 2 * pattern.margin:
             fits = (min(height, width) - 1) // 2
-            mend = f"use radius={fits} or less" if fits else ""
-            picture.require_side(2 * pattern.margin + 1, f"lbp at radius={ring.radius:g}", mend)
+            fix = f"use radius={fits} or less" if fits else ""
+            picture.require_side(2 * pattern.margin + 1, f"lbp at radius={ring.radius:g}", fix)
         n_threads = threads_for(height * width * ring.nanoseconds_per_pixel)
         if not pattern.histograms(planes, picture.mask, vector, offset, n_threads):
             raise ValueError(

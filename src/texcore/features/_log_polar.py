@@ -20,18 +20,35 @@ _SINES, _COSINES, _EXPONENTS = np.sin(_ANGLES), np.cos(_ANGLES), np.linspace(0, 
 
 
 def log_polar(image: ArrayLike, *, levels: int = 3) -> Doubles:
-    """The sorted band energies of the log-polar image, in its best row-shift-invariant wavelet packet basis.
+    """The band energies of the log-polar image, in its best row-shift-invariant wavelet packet basis.
 
-    The grey image is sampled bilinearly at 128 angles (rows) and 128 radii, which grow geometrically from 1
-    to half the shorter side less 1, and the samples are standardised. Down to `levels`, each node is split
-    by a periodised `db4` step both as it is and shifted by one row, and the basis with the least −Σ c² ln c²
-    is kept. Features are its bands' mean magnitudes, largest first, padded with zeros.
+    The image is sampled bilinearly at 128 angles (rows) and 128 radii, which grow geometrically from 1 to
+    half the shorter side less 1, and the samples are standardised. Each node is split by a periodised ``db4``
+    step both as it is and shifted by one row, and the basis with the least −Σ c² ln c² is kept.
 
     A turn about the centre is a row shift, which changes nothing. A zoom is a column shift that also changes
-    what is in view, so invariance to scale is rough, and values depend on the image's size. Length 4^levels;
-    distance L2. The shorter side must be at least 16, and masks are refused. A reconstruction of Pun and Lee
-    (2003): the grid, wavelet, depth and distance are texcore's.
+    what is in view, so invariance to scale is rough, and values depend on the image's size. This is a
+    reconstruction of [1]_: the grid, wavelet, depth and distance are texcore's.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 16. Masks are refused.
+    levels : int, optional
+        The packet tree's depth, 1 to 5.
+
+    Returns
+    -------
+    (4**levels,) ndarray of float64
+        The bands' mean magnitudes, largest first, padded with zeros. Compared by ``"l2"``.
+
+    References
+    ----------
+    .. [1] C. M. Pun and M. C. Lee, "Log-polar wavelet energy signatures for rotation and scale invariant
+       texture classification", IEEE TPAMI 25(5), 2003.
+
+    Examples
+    --------
     >>> log_polar(np.random.default_rng(0).random((64, 64))).shape
     (64,)
     """

@@ -26,18 +26,43 @@ def multifractal(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The multifractal spectrum (Xu, Ji and Fermüller, 2009).
+    """The multifractal spectra of intensity, gradient and Laplacian.
 
-    The grey image is mapped to 0..1 across its mean ± 3 deviations, or across `value_range`, and blurred by
-    a Gaussian of `sigma`. Three measures come from it: the intensity, the length of its gradient over four
-    directions, and its absolute Laplacian. Each measure's local density (see `maps.local_density`) sorts
-    the pixels into 26 levels, 2/17 wide from density 1; the first and last are open-ended. A feature is one
-    level's box dimension: the slope of log N on −log s, for boxes of side 1, 2, 4 and 8, or 0 if it is empty.
+    The image is mapped to 0..1 and blurred. Three measures come from it: the intensity, the length of its
+    gradient over four directions, and its absolute Laplacian. Each measure's local density sorts the pixels
+    into 26 levels, 2/17 wide from density 1; the first and last are open-ended. A level's box dimension is
+    the slope of log N on −log s, for boxes of side 1, 2, 4 and 8, or 0 if it is empty.
 
-    The blur, the radii, the box sizes and the regression for the dimension are a reconstruction. Only 8x8
-    blocks that lie 9 pixels inside the image and the mask count, so the smallest side is 26. The length
-    is 78. Compared by L1 distance.
+    The blur, the radii, the box sizes and the regression are a reconstruction of [1]_.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. Only 8x8 blocks that lie 9 pixels inside the image and the
+        mask count, so the smallest side is 26.
+    sigma : float, optional
+        The Gaussian blur, 0 to 16 pixels.
+    value_range : (float, float), optional
+        The values that map to 0 and 1. By default the mean ± 3 standard deviations.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count.
+
+    Returns
+    -------
+    (78,) ndarray of float64
+        The box dimensions, by measure and level. Compared by ``"l1"``.
+
+    See Also
+    --------
+    texcore.maps.local_density : Each pixel's local density.
+
+    References
+    ----------
+    .. [1] Y. Xu, H. Ji and C. Fermüller, "Viewpoint invariant texture description using fractal analysis",
+       IJCV 83(1), 2009.
+
+    Examples
+    --------
     >>> spectrum = multifractal(np.ones((32, 32))).reshape(3, 26)
     >>> spectrum[:, 7:10]  # every pixel has density 2, and that level fills the plane
     array([[0., 2., 0.],

@@ -25,22 +25,41 @@ _BLOCKS_PER_CALL = 2**18
 
 
 def orientation_fractal(image: ArrayLike, *, frame: bool = True, mask: ArrayLike | None = None) -> Doubles:
-    """Box dimensions of orientation templates (Xu, Huang, Ji and Fermüller, 2009).
+    """Box dimensions of orientation templates.
 
-    Each pixel's gradient, from central differences of the grey image, votes with its length for the nearest
-    of eight directions. In a square window about a pixel, a direction is present if it has at least an
-    eighth of the votes; in a flat window all are. Up to rotation and reflection, the present directions
-    form one of 29 templates. For each window side 3, 5, ..., 17, each template's pixels have a box
-    dimension: the slope of log N on −log s, for boxes of side 1, 2, 4 and 8, or 0 if there are none.
+    Each pixel's gradient, from central differences, votes with its length for the nearest of eight
+    directions. In a square window about a pixel, a direction is present if it has at least an eighth of the
+    votes; in a flat window all are. Up to rotation and reflection, the present directions form one of 29
+    templates. For each window side 3, 5, ..., 17, each template's pixels have a box dimension: the slope of
+    log N on −log s, for boxes of side 1, 2, 4 and 8, or 0 if there are none.
 
-    The linear B-spline tight frame, [1, 2, 1]/4, √2 [1, 0, −1]/4 and [−1, 2, −1]/4, is then convolved along
-    the window sides with mirrored ends, giving 3 x 8 x 29 = 696 features. `frame=False` gives the 8 x 29
-    dimensions themselves, which lie at the same L2 distances.
+    The presence rule, the windows, the box sizes and the frame's filters are a reconstruction of [1]_.
 
-    The presence rule, the windows, the box sizes and the frame's filters are a reconstruction. Only 8x8
-    blocks that lie 9 pixels inside the image and the mask count, so the smallest side is 26. Compared by
-    L2 distance.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. Only 8x8 blocks that lie 9 pixels inside the image and the
+        mask count, so the smallest side is 26.
+    frame : bool, optional
+        Convolve the linear B-spline tight frame, [1, 2, 1]/4, √2 [1, 0, −1]/4 and [−1, 2, −1]/4, along the
+        window sides, with mirrored ends. False gives the dimensions themselves, which lie at the same L2
+        distances.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count.
 
+    Returns
+    -------
+    (n_features,) ndarray of float64
+        By band, window and template: 3 x 8 x 29 = 696 values, or 8 x 29 without the frame. Compared by
+        ``"l2"``.
+
+    References
+    ----------
+    .. [1] Y. Xu, S. Huang, H. Ji and C. Fermüller, "Combining powerful local and global statistics for
+       texture description", CVPR, 2009.
+
+    Examples
+    --------
     >>> ramp = np.tile(np.arange(32), (32, 1))  # one direction everywhere: the first template
     >>> orientation_fractal(ramp, frame=False).reshape(8, 29)[0, :3]
     array([2., 0., 0.])

@@ -24,18 +24,48 @@ def scm(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The entropy signature of the spiking cortical model (Zhan, Zhang and Ma, 2009).
+    """The entropy signature of the spiking cortical model.
 
-    Each pixel is a neuron, with a stimulus S from 0 to 1 across the grey image's mean ± 3 deviations, or
-    across `value_range`. From U = 0, Θ = 1 and Y = 0, each step is
+    Each pixel is a neuron, with a stimulus S from 0 to 1. From U = 0, Θ = 1 and Y = 0, each step is::
 
         U ← decay·U + S·(1 + K),   Θ ← threshold_decay·Θ + threshold_jump·Y,   Y ← [U > Θ],
 
     where K sums the neighbours' last pulses Y, with weights 0.1409 at the edges and 0.1091 at the corners.
-    There are no neurons outside the image or the mask. Feature n is the binary entropy, in bits, of the
-    share of neurons that fire at step n. The length is `iterations`, and any size of image is accepted.
-    Compared by L2 distance.
+    The weights and the default constants are those of [1]_.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    iterations : int, optional
+        The number of steps, 1 to 1000.
+    decay : float, optional
+        The share of the activity that remains after a step, 0 to 1; the literature's exp(−α).
+    threshold_decay : float, optional
+        The share of the threshold that remains after a step.
+    threshold_jump : float, optional
+        What a pulse adds to the threshold.
+    value_range : (float, float), optional
+        The values that give a stimulus of 0 and 1. By default the mean ± 3 standard deviations.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. There are no neurons elsewhere.
+
+    Returns
+    -------
+    (iterations,) ndarray of float64
+        The binary entropy, in bits, of the share of neurons that fire at each step. Compared by ``"l2"``.
+
+    See Also
+    --------
+    texcore.maps.pulses : Which neurons fire at each step.
+
+    References
+    ----------
+    .. [1] K. Zhan, H. Zhang and Y. Ma, "New spiking cortical model for invariant texture retrieval and image
+       processing", IEEE Transactions on Neural Networks 20(12), 2009.
+
+    Examples
+    --------
     >>> scm([[0.5, 0.0]], 6, value_range=(0, 1))  # one neuron of two fires, at step 5
     array([0., 0., 0., 0., 1., 0.])
     """
@@ -53,11 +83,40 @@ def icm(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The entropy signature of the intersecting cortical model (Ma, Liu, Zhan and Wu, 2010).
+    """The entropy signature of the intersecting cortical model.
 
     As `scm`, but U ← decay·U + S + K, and K has weights 1 at the edges and 0.5 at the corners. The weights
-    and constants are a reconstruction from common use, since the paper's own could not be had.
+    and constants are a reconstruction from common use, since those of [1]_ could not be had.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    iterations : int, optional
+        The number of steps, 1 to 1000.
+    decay : float, optional
+        The share of the activity that remains after a step, 0 to 1; the literature's exp(−α).
+    threshold_decay : float, optional
+        The share of the threshold that remains after a step.
+    threshold_jump : float, optional
+        What a pulse adds to the threshold.
+    value_range : (float, float), optional
+        The values that give a stimulus of 0 and 1. By default the mean ± 3 standard deviations.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. There are no neurons elsewhere.
+
+    Returns
+    -------
+    (iterations,) ndarray of float64
+        The binary entropy, in bits, of the share of neurons that fire at each step. Compared by ``"l2"``.
+
+    References
+    ----------
+    .. [1] Y. Ma, L. Liu, K. Zhan and Y. Wu, "Pulse coupled neural networks and one-class support vector
+       machines for geometry invariant texture retrieval", Image and Vision Computing 28(11), 2010.
+
+    Examples
+    --------
     >>> icm([[0.5, 0.0]], 3, value_range=(0, 1))  # the first neuron fires at step 2, and sets off the other
     array([0., 1., 1.])
     """
@@ -79,14 +138,51 @@ def pcnn(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """The entropy signature of the standard pulse-coupled neural network (Johnson, 1994).
+    """The entropy signature of the standard pulse-coupled neural network.
 
-    As `icm`, but a neuron has a feeding input F and a linking input L, which both start at 0:
+    As `icm`, but a neuron has a feeding input F and a linking input L, which both start at 0 [1]_::
 
         F ← decay·F + feeding_gain·K + S,   L ← linking_decay·L + linking_gain·K,   U = F·(1 + beta·L).
 
-    A decay is the literature's exp(−α). The constants are a reconstruction from common use.
+    The constants are a reconstruction from common use.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    iterations : int, optional
+        The number of steps, 1 to 1000.
+    decay : float, optional
+        The share of F that remains after a step, 0 to 1; the literature's exp(−α).
+    threshold_decay : float, optional
+        The share of the threshold that remains after a step.
+    threshold_jump : float, optional
+        What a pulse adds to the threshold.
+    feeding_gain : float, optional
+        The weight of the neighbours' pulses in F.
+    linking_decay : float, optional
+        The share of L that remains after a step, 0 to 1.
+    linking_gain : float, optional
+        The weight of the neighbours' pulses in L.
+    beta : float, optional
+        The linking strength.
+    value_range : (float, float), optional
+        The values that give a stimulus of 0 and 1. By default the mean ± 3 standard deviations.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. There are no neurons elsewhere.
+
+    Returns
+    -------
+    (iterations,) ndarray of float64
+        The binary entropy, in bits, of the share of neurons that fire at each step. Compared by ``"l2"``.
+
+    References
+    ----------
+    .. [1] J. Johnson, "Pulse-coupled neural nets: translation, rotation, scale, distortion, and intensity
+       signal invariance for images", Applied Optics 33(26), 1994.
+
+    Examples
+    --------
     >>> pcnn([[0.5, 0.0]], 3, value_range=(0, 1))  # the first neuron fires at once, and sets off the other
     array([1., 1., 0.])
     """

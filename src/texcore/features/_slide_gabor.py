@@ -28,18 +28,49 @@ def slide_gabor(
     subsample: bool = True,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """Gabor magnitudes' means and deviations, each summed over orientation, at every half octave.
+    """A profile of Gabor magnitudes over scale, to be matched by sliding.
 
-    Frequencies fall from 0.4 cycles a pixel through `scales` octaves, with `gabor`'s one-octave filters.
-    With `gain="unit"` every filter peaks at 1, so a zoom slides the profile without changing its values;
-    `"energy"` is Manjunath and Ma's gain of 0.4 / frequency. The image is grey; other options and masks are
-    as for `gabor`.
+    Frequencies fall by half octaves from 0.4 cycles a pixel, with `gabor`'s one-octave filters. The
+    descriptor's distance takes the query's inner whole octaves and slides them along the reference by up to
+    an octave either way, keeping the least L2 distance. It is not symmetric, and the best slide gives the
+    zoom, from ½ to 2.
 
-    Length 4·scales + 2, as (mean, deviation) from the finest frequency. The distance takes the query's inner
-    whole octaves and slides them along the reference by up to an octave either way, keeping the least L2
-    distance. It is not symmetric, and the best slide gives the zoom, from ½ to 2. A reconstruction of Fung
-    and Lam (2009) from Uhl and Wimmer's account: the frequencies, gain and reach of the slide are texcore's.
+    This is a reconstruction of [1]_ from the account in [2]_: the frequencies, gain and reach are texcore's.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 16.
+    scales : int, optional
+        The number of octaves, 2 to 6.
+    orientations : int, optional
+        The number of orientations, 2 to 16.
+    gain : {"unit", "energy"}, optional
+        With ``"unit"`` every filter peaks at 1, so a zoom slides the profile without changing its values.
+        ``"energy"`` is Manjunath and Ma's gain of 0.4 / frequency.
+    value_range : (float, float), optional
+        The values that count as 0 and 1, so that features keep the contrast. By default the image is
+        standardised.
+    subsample : bool, optional
+        Sum coarse responses, which vary slowly, on a coarser grid. This moves a photograph's features by
+        about 1% at most.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The region is mirrored in its own outline, and needs 256 pixels.
+
+    Returns
+    -------
+    (4 * scales + 2,) ndarray of float64
+        The magnitudes' (mean, standard deviation), each summed over orientation, from the finest frequency.
+
+    References
+    ----------
+    .. [1] K. K. Fung and K. M. Lam, "Rotation- and scale-invariant texture classification using slide
+       matching of the Gabor feature", Intelligent Signal Processing and Communication Systems, 2009.
+    .. [2] A. Uhl and G. Wimmer, "A systematic evaluation of the scale invariance of texture recognition
+       methods".
+
+    Examples
+    --------
     >>> slide_gabor(np.random.default_rng(0).random((64, 64))).shape
     (18,)
     """

@@ -37,17 +37,40 @@ def mr8_fractal(
     seed: Seeds = 0,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """A unit-sum histogram of local fractal textons (Varma and Garg, 2007).
+    """A histogram of local fractal textons.
 
-    Each pixel is described by the local densities of the eight `transforms.mr8` responses: the slope of the
-    log of a response's absolute sum over a disc, against the log of the radius, from 1 to 8. It counts for
-    the nearest row of `dictionary`. Pixels within 25 of the border or of the mask's edge do not count, so the
-    smallest side is 51. The density step is reconstructed.
+    Each pixel is described by the local densities of the eight `texcore.transforms.mr8` responses: the slope
+    of log Σ(abs(response) + 1e-5) over a disc, against the log of its radius, from 1 to 8. That step is a
+    reconstruction of [1]_.
 
-    `Descriptor.fit` learns the dictionary by k-means from `seed`, with `textons` centres for each class: by
-    default 10, or as many as make 100 in all. Several seeds give a stack of dictionaries, and a histogram
-    for each. Compared by chi-square.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. Pixels within 25 of the border do not count, so the smallest
+        side is 51.
+    dictionary : (n_textons, 8) array_like, optional
+        The textons. `Descriptor.fit` learns them, unless they are given.
+    textons : int, optional
+        For `Descriptor.fit`: the k-means centres for each class, 1 to 1000. By default 10, or enough for 100
+        in all; past 250 classes, they share 2500.
+    seed : int or sequence of int, optional
+        For `Descriptor.fit`: starts k-means++. Several seeds give a stack of dictionaries, and a histogram
+        for each.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. Those within 25 of its edge do not.
 
+    Returns
+    -------
+    (n_textons,) ndarray of float64
+        The share that is nearest to each texton. Compared by ``"chi2"``.
+
+    References
+    ----------
+    .. [1] M. Varma and R. Garg, "Locally invariant fractal features for statistical texture classification",
+       ICCV, 2007.
+
+    Examples
+    --------
     >>> mr8_fractal(np.zeros((64, 64)), dictionary=[[2] * 8, [1] * 8])  # a flat image has 1.81
     array([1., 0.])
     """
@@ -65,13 +88,42 @@ def dense_sift(
     seed: Seeds = 0,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """A unit-sum histogram of dense SIFT textons (as compared by Uhl and Wimmer).
+    """A histogram of dense SIFT textons.
 
-    Each of the `transforms.dense_sift` descriptors, `step` pixels apart with cells of `cell` pixels, counts
-    for the nearest row of `dictionary`. They are computed a block at a time and never all held. The smallest
-    side is 5 `cell` + 1. `textons` and `seed` steer `Descriptor.fit`, as for `mr8_fractal`. Compared by
-    chi-square.
+    The descriptors are those of `texcore.transforms.dense_sift`, as compared in [1]_. They are computed a
+    block at a time, and never all held.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 5 `cell` + 1.
+    dictionary : (n_textons, 128) array_like, optional
+        The textons. `Descriptor.fit` learns them, unless they are given.
+    step : int, optional
+        The grid's spacing in pixels, 1 to 1024.
+    cell : int, optional
+        The side of a SIFT cell in pixels, 1 to 64.
+    textons : int, optional
+        For `Descriptor.fit`: the k-means centres for each class, 1 to 1000. By default 10, or enough for 100
+        in all; past 250 classes, they share 2500.
+    seed : int or sequence of int, optional
+        For `Descriptor.fit`: starts k-means++. Several seeds give a stack of dictionaries, and a histogram
+        for each.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. Only whole windows are described.
+
+    Returns
+    -------
+    (n_textons,) ndarray of float64
+        The share that is nearest to each texton. Compared by ``"chi2"``.
+
+    References
+    ----------
+    .. [1] A. Uhl and G. Wimmer, "A systematic evaluation of the scale invariance of texture recognition
+       methods".
+
+    Examples
+    --------
     >>> rightwards, downwards = np.tile(np.eye(8)[[0, 2]], 16) / 4
     >>> dense_sift(np.tile(np.arange(32), (32, 1)), dictionary=[rightwards, downwards])
     array([1., 0.])
@@ -90,12 +142,43 @@ def affine_regions(
     seed: Seeds = 0,
     mask: ArrayLike | None = None,
 ) -> Doubles:
-    """A unit-sum histogram of Harris-affine SIFT textons (Zhang, Marszałek, Lazebnik and Schmid, 2007).
+    """A histogram of Harris-affine SIFT textons.
 
-    Each descriptor from `transforms.affine_regions`, which explains `threshold` and `upright`, counts for
-    the nearest row of `dictionary`. An image without regions gives zeros and a warning. The smallest side is
-    16. `textons` and `seed` steer `Descriptor.fit`, as for `mr8_fractal`. Compared by chi-square.
+    The descriptors are those of `texcore.transforms.affine_regions`, used as in [1]_. An image without
+    regions, such as a flat or purely striped one, gives zeros and a warning.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 16.
+    dictionary : (n_textons, 128) array_like, optional
+        The textons. `Descriptor.fit` learns them, unless they are given.
+    threshold : float, optional
+        The least scale-normalised cornerness, on the standardised image.
+    upright : bool, optional
+        Describe each region once, with a frame that stretches but does not turn, in place of once for each
+        dominant gradient direction.
+    textons : int, optional
+        For `Descriptor.fit`: the k-means centres for each class, 1 to 1000. By default 10, or enough for 100
+        in all; past 250 classes, they share 2500.
+    seed : int or sequence of int, optional
+        For `Descriptor.fit`: starts k-means++. Several seeds give a stack of dictionaries, and a histogram
+        for each.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. A region's bounding box must lie inside.
+
+    Returns
+    -------
+    (n_textons,) ndarray of float64
+        The share that is nearest to each texton. Compared by ``"chi2"``.
+
+    References
+    ----------
+    .. [1] J. Zhang, M. Marszałek, S. Lazebnik and C. Schmid, "Local features and kernels for classification
+       of texture and object categories: A comprehensive study", CVPR Workshops, 2006.
+
+    Examples
+    --------
     >>> rows, columns = np.ogrid[-32:33, -32:33]
     >>> affine_regions(np.exp(-(rows**2 + columns**2) / 32), dictionary=[np.zeros(128), np.ones(128)])
     array([1., 0.])

@@ -14,16 +14,41 @@ def dominant_scale(
 ) -> Doubles:
     """Steerable pyramid statistics, turned round so that the strongest scale comes first.
 
-    Each band of `transforms.steerable_pyramid`, with mirrored borders, gives the mean and the deviation of
-    its magnitude. The scale whose magnitudes have the largest sum moves to the front, and the others follow
-    cyclically. In photographs that is nearly always the finest, so expect little scale invariance.
+    The bands are those of `texcore.transforms.steerable_pyramid`, with mirrored borders. The scale whose
+    magnitudes have the largest sum moves to the front, and the others follow cyclically. In photographs that
+    is nearly always the finest, so expect little scale invariance.
 
-    The grey image is standardised, unless `value_range` is given. Length 2·scales·orientations, ordered by
-    scale, orientation and (mean, deviation); distance `l1_std`. The shorter side must be at least 2^(scales
-    + 1), and masks are refused. A reconstruction of Montoya-Zegarra, Leite and Torres (2007) from Uhl and
-    Wimmer's account: the numbers of scales and orientations, the bands' gains and the distance are
-    texcore's.
+    This is a reconstruction of [1]_ from the account in [2]_: the numbers of scales and orientations, the
+    bands' gains and the distance are texcore's.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 2^(scales + 1). Masks are refused.
+    scales : int, optional
+        The number of scales, 1 to 12.
+    orientations : int, optional
+        The number of orientations, 1 to 10.
+    value_range : (float, float), optional
+        The values that count as 0 and 1, so that features keep the contrast. By default the image is
+        standardised.
+
+    Returns
+    -------
+    (2 * scales * orientations,) ndarray of float64
+        Each band's (mean, standard deviation) of magnitude, by scale and orientation. Compared by
+        ``"l1_std"``.
+
+    References
+    ----------
+    .. [1] J. A. Montoya-Zegarra, N. J. Leite and R. Torres, "Rotation-invariant and scale-invariant steerable
+       pyramid decomposition for texture image retrieval", Brazilian Symposium on Computer Graphics and Image
+       Processing, 2007.
+    .. [2] A. Uhl and G. Wimmer, "A systematic evaluation of the scale invariance of texture recognition
+       methods".
+
+    Examples
+    --------
     >>> dominant_scale(np.random.default_rng(0).random((64, 64))).shape
     (32,)
     """
@@ -41,13 +66,36 @@ def _dominant_scale_names(settings: Options, channels: int) -> list[str]:
 
 
 def dtcwt(image: ArrayLike, *, levels: int = 6, value_range: ValueRange | None = None) -> Doubles:
-    """The mean and deviation of the magnitude in each band of the dual-tree complex wavelet transform.
+    """Statistics of the dual-tree complex wavelet transform.
 
-    The bands are those of `transforms.dtcwt`. The grey image is standardised, unless `value_range` is given.
-    Length 12·levels, ordered by level (finest first), orientation and (mean, deviation); distance `l1_std`.
-    The shorter side must be at least 2^levels, and masks are refused. Six levels are Uhl and Wimmer's; they
-    name neither the filters nor the distance.
+    The bands are those of `texcore.transforms.dtcwt` [1]_. Six levels are the choice of [2]_, which names
+    neither the filters nor the distance.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 2^levels. Masks are refused.
+    levels : int, optional
+        The number of levels, 1 to 15.
+    value_range : (float, float), optional
+        The values that count as 0 and 1, so that features keep the contrast. By default the image is
+        standardised.
+
+    Returns
+    -------
+    (12 * levels,) ndarray of float64
+        Each band's (mean, standard deviation) of magnitude, by level (finest first) and orientation. Compared
+        by ``"l1_std"``.
+
+    References
+    ----------
+    .. [1] I. Selesnick, R. Baraniuk and N. Kingsbury, "The dual-tree complex wavelet transform", IEEE Signal
+       Processing Magazine 22(6), 2005.
+    .. [2] A. Uhl and G. Wimmer, "A systematic evaluation of the scale invariance of texture recognition
+       methods".
+
+    Examples
+    --------
     >>> dtcwt(np.random.default_rng(0).random((64, 64))).shape
     (72,)
     """

@@ -29,15 +29,42 @@ def gabor_energy(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Array:
-    """The mean magnitude of each Gabor response in the `window` x `window` block around each pixel.
+    """The mean magnitude of each Gabor response in the window around each pixel.
 
-    The result is float32 `(H, W, n)`, with the options and order of the means of `features.gabor`: 24 a
-    channel by default. A window counts only pixels inside the image and the mask; with a mask, the result is
-    a masked array that hides the others. The time does not depend on `window`.
+    A window counts only pixels inside the image and the mask. The time does not depend on its size.
 
-    Without `value_range` the whole image is standardised, so pass it when working block by block. Blocks that
-    overlap by `window // 2` plus the coarsest filter's radius (45 by default) then show no seams.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own.
+    window : int, optional
+        The window's side: odd, from 3 to 255.
+    scales : int, optional
+        The number of centre frequencies, 1 to 8.
+    orientations : int, optional
+        The number of orientations, 2 to 16.
+    frequencies : (float, float), optional
+        The lowest and the highest centre frequency, in cycles a pixel, up to 0.5.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    value_range : (float, float), optional
+        The values that count as 0 and 1. By default the whole image is standardised, so give it when mapping
+        block by block.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The result is then a masked array that hides the others.
 
+    Returns
+    -------
+    (H, W, n_features) ndarray of float32
+        The means, in the order of `texcore.features.gabor`: 24 a channel by default.
+
+    References
+    ----------
+    .. [1] B. S. Manjunath and W. Y. Ma, "Texture features for browsing and retrieval of image data", IEEE
+       TPAMI 18(8), 1996.
+
+    Examples
+    --------
     >>> gabor_energy(np.random.default_rng(0).random((40, 50))).shape
     (40, 50, 24)
     """

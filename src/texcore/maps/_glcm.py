@@ -37,14 +37,44 @@ def glcm(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Array:
-    """`features.glcm` of the `window` x `window` block around each pixel, as float32 `(H, W, n_features)`.
+    """Haralick's features of the window around each pixel.
 
-    `features` names the ones to compute, such as `("contrast", "homogeneity", "entropy")`; one name alone
-    gives `(H, W)`. The whole image is quantised once, between its mean ± 3 deviations or across
-    `value_range`, so pass `value_range` when mapping an image block by block. A window counts the pairs that
-    lie inside it, the image and the mask. With a mask the result is a masked array that hides the pixels
-    outside, and those whose window has no pair at some offset.
+    The whole image is quantised once. A pixel's value is then `texcore.features.glcm` of its window, cut to
+    the image. ``asm``, the three entropies, ``imc1`` and ``imc2`` take time in proportion to the window's
+    side; the other seven take the same time for any.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    window : int, optional
+        The window's side: odd, from 3 to 255.
+    features : str or sequence of str, optional
+        The ones to compute, such as ``("contrast", "sum_entropy")``. By default all 13.
+    levels : int, optional
+        The number of grey levels, 2 to 256.
+    offsets : sequence of (int, int), optional
+        Up to 64 (row, column) offsets of up to 1000 pixels; in a spec, ``offsets=0,3,-3,0``. By default the
+        neighbours at 0°, 45°, 90° and 135°, anticlockwise from the right.
+    value_range : (float, float), optional
+        The values that the levels span. By default the mean ± 3 standard deviations, so give it when mapping
+        block by block.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The result is then a masked array that hides the others, and those whose
+        window has no pair at some offset.
+
+    Returns
+    -------
+    (H, W, n_features) ndarray of float32
+        The features, averaged over the offsets; (H, W) if `features` is one string.
+
+    References
+    ----------
+    .. [1] R. M. Haralick, K. Shanmugam and I. Dinstein, "Textural features for image classification", IEEE
+       Transactions on Systems, Man, and Cybernetics 3(6), 1973.
+
+    Examples
+    --------
     >>> stripes = np.tile([0, 3], (5, 3))
     >>> glcm(stripes, 3, features="contrast", levels=4, offsets=[(0, 1)], value_range=(0, 4))[2].tolist()
     [9.0, 9.0, 9.0, 9.0, 9.0, 9.0]

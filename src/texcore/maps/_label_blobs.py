@@ -13,12 +13,34 @@ from texcore._core.kernels import blobs as kernel
 def label_blobs(
     image: ArrayLike, sigma: float | None = None, bias: float = 0, *, mask: ArrayLike | None = None
 ) -> NDArray[np.int32]:
-    """Number the 4-connected bright blobs from 1, as `scipy.ndimage.label` does; other pixels are 0.
+    """Number the 4-connected bright blobs, as `scipy.ndimage.label` does.
 
-    Without `sigma`, a binary image (zero and one other value) is labelled as it is. Any other image is cut
-    as in `features.blobs`: bright is where it exceeds its blur at `sigma` (4 unless given) by `bias`
-    deviations. For the dark blobs, invert the image.
+    The image is cut as in `texcore.features.blobs`, except that without `sigma` and `bias` a binary one (zero
+    and one other value) is labelled as it is. For the dark blobs, invert the image.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    sigma : float, optional
+        The blur that bright pixels exceed, in pixels; by default 4.
+    bias : float, optional
+        By how many of the image's standard deviations they exceed it.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count.
+
+    Returns
+    -------
+    (H, W) ndarray of int32
+        The blobs' numbers, from 1; other pixels are 0.
+
+    References
+    ----------
+    .. [1] Q. Xu and Y. Chen, "Multiscale blob features for gray scale, rotation and spatial scale invariant
+       texture classification", ICPR, 2006.
+
+    Examples
+    --------
     >>> label_blobs([[1, 0, 1], [0, 0, 1]])
     array([[1, 0, 2],
            [0, 0, 2]], dtype=int32)

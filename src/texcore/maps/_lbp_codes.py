@@ -20,13 +20,42 @@ def lbp_codes(
     grey: bool = False,
     mask: ArrayLike | None = None,
 ) -> Array:
-    """Each pixel's LBP code, as uint32 of shape `(H, W)`, or `(H, W, C)` for several channels.
+    """Each pixel's local binary pattern.
 
-    The options are those of `features.lbp`, and every mapping takes up to 32 points. A code is its
-    histogram bin, except under `"ri"`, where it is the smallest rotation. Within ceil(radius) of the border,
-    samples come from the mirrored image; `features.lbp` does not count those pixels. With a mask the result
-    is a masked array that hides each pixel whose neighbourhood leaves the mask.
+    Within ceil(radius) of the border, samples come from the mirrored image; `texcore.features.lbp` does not
+    count those pixels. Every mapping takes up to 32 points here.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own. The smallest side is 2 ceil(radius) + 1.
+    points : int, optional
+        The number of samples, 1 to 32.
+    radius : float, optional
+        Their distance from the pixel, 0.01 to 1000.
+    mapping : {"u2", "none", "ri", "riu2"}, optional
+        As in `texcore.features.lbp`.
+    sampling : {"circle", "square"}, optional
+        ``"circle"`` interpolates bilinearly, anticlockwise from the right. ``"square"`` takes the eight
+        pixels of the 3x3 block, `radius` apart, clockwise from the top left.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The result is then a masked array that hides each pixel whose
+        neighbourhood leaves the mask.
+
+    Returns
+    -------
+    (H, W) or (H, W, C) ndarray of uint32
+        The codes. A code is its histogram bin, except under ``"ri"``, where it is the smallest rotation.
+
+    References
+    ----------
+    .. [1] T. Ojala, M. Pietikäinen and T. Mäenpää, "Multiresolution gray-scale and rotation invariant texture
+       classification with local binary patterns", IEEE TPAMI 24(7), 2002.
+
+    Examples
+    --------
     >>> lbp_codes([[1, 2, 3], [4, 5, 6], [7, 8, 9]], mapping="none")[1, 1] == 0b11100001
     np.True_
     """

@@ -24,13 +24,44 @@ def lbp_histograms(
     grey: bool = False,
     mask: ArrayLike | None = None,
 ) -> Array:
-    """The unit-sum histogram of the LBP codes in the `window` x `window` block around each pixel.
+    """The unit-sum histogram of the LBP codes in the window around each pixel.
 
-    The result is float32 `(H, W, n_features)`, with the options and bins of `features.lbp`: 59 a channel by
-    default, and 10 with `mapping="riu2"`. Only codes whose whole neighbourhood lies inside the image and the
-    mask count. With a mask the result is a masked array that hides each pixel whose own neighbourhood leaves
-    the mask. The time does not depend on `window`.
+    Only codes whose whole neighbourhood lies inside the image and the mask count. The time does not depend on
+    the window's size.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own. The smallest side is 2 ceil(radius) + 1.
+    points : int, optional
+        The number of samples, 1 to 32.
+    radius : float, optional
+        Their distance from the pixel, 0.01 to 1000.
+    window : int, optional
+        The window's side: odd, from 3 to 255.
+    mapping : {"u2", "none", "ri", "riu2"}, optional
+        As in `texcore.features.lbp`.
+    sampling : {"circle", "square"}, optional
+        ``"circle"`` interpolates bilinearly, anticlockwise from the right. ``"square"`` takes the eight
+        pixels of the 3x3 block, `radius` apart, clockwise from the top left.
+    grey : bool, optional
+        Use the luma of an RGB image in place of its channels.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The result is then a masked array that hides each pixel whose
+        neighbourhood leaves the mask.
+
+    Returns
+    -------
+    (H, W, n_features) ndarray of float32
+        The bins of `texcore.features.lbp`: 59 a channel by default, and 10 with ``mapping="riu2"``.
+
+    References
+    ----------
+    .. [1] T. Ojala, M. Pietikäinen and T. Mäenpää, "Multiresolution gray-scale and rotation invariant texture
+       classification with local binary patterns", IEEE TPAMI 24(7), 2002.
+
+    Examples
+    --------
     >>> lbp_histograms(np.zeros((4, 5)), window=3, mapping="riu2")[0, 0].tolist()  # flat: eight ones
     [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0]
     """

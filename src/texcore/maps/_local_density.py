@@ -16,17 +16,37 @@ def local_density(
     value_range: ValueRange | None = None,
     mask: ArrayLike | None = None,
 ) -> Array:
-    """Each pixel's local density, or Hölder exponent, as float32 of shape `(H, W)`.
+    """Each pixel's local density, or Hölder exponent.
 
-    The mass μ(r) in a disc about the pixel grows as r^D, and D is the least-squares slope of log μ on
-    log r, for discs of radius 1 to `radius` (2 to 8). A disc's r is the one that its pixel count implies.
-    D is 2 where the image is even, near 1 on a bright line, near 0 at a bright point, and above 2 in a pit.
+    A pixel's mass is 0.001 plus its grey value, from 0 to 1. The mass μ(r) in a disc about it grows as r^D,
+    and D is the least-squares slope of log μ on log r [1]_. A disc's r is the one that its pixel count
+    implies. Borders are mirrored.
 
-    A pixel's mass is 0.001 plus its grey value, from 0 to 1 across the image's mean ± 3 deviations, or
-    across `value_range`. Pass `value_range=(0, image.max())` for an image that is itself a measure, such
-    as counts. Borders are mirrored. With a mask, a disc's mass is its area times the mean of its selected
-    pixels, and the result is a masked array.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    radius : int, optional
+        The largest disc's radius, 2 to 8.
+    value_range : (float, float), optional
+        The values that map to 0 and 1. By default the mean ± 3 standard deviations. Give ``(0, image.max())``
+        for an image that is itself a measure, such as counts.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. A disc's mass is then its area times the mean of its selected pixels, and
+        the result is a masked array.
 
+    Returns
+    -------
+    (H, W) ndarray of float32
+        D: 2 where the image is even, near 1 on a bright line, near 0 at a bright point, and above 2 in a pit.
+
+    References
+    ----------
+    .. [1] Y. Xu, H. Ji and C. Fermüller, "Viewpoint invariant texture description using fractal analysis",
+       IJCV 83(1), 2009.
+
+    Examples
+    --------
     >>> line = np.zeros((17, 17))
     >>> line[8] = 1
     >>> local_density(line, value_range=(0, 1))[[0, 8], 8].round(1)  # far from the line, and on it

@@ -19,12 +19,38 @@ def pulses(
     mask: ArrayLike | None = None,
     **constants: float,
 ) -> Array:
-    """Which neurons fire at each step, as booleans of shape `(H, W, iterations)`.
+    """Which neurons of a pulse-coupled network fire at each step.
 
-    `model` is `"scm"`, `"icm"` or `"pcnn"`. The function of that name in `texcore.features` defines the
-    network, and the constants that may be passed here. A pulse travels one pixel a step, so a tile needs
-    a margin of `iterations − 1`, and a `value_range`. With a mask the result is a masked array.
+    A pulse travels one pixel a step, so a block of a larger image needs a margin of ``iterations - 1``, and a
+    `value_range`.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    model : {"scm", "icm", "pcnn"}, optional
+        The network, which the function of that name in `texcore.features` defines.
+    iterations : int, optional
+        The number of steps, 1 to 1000.
+    value_range : (float, float), optional
+        The values that give a stimulus of 0 and 1. By default the mean ± 3 standard deviations.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. There are no neurons elsewhere.
+    **constants
+        That function's constants, such as `decay`.
+
+    Returns
+    -------
+    (H, W, iterations) ndarray of bool
+        The pulses; a masked array if there is a mask.
+
+    References
+    ----------
+    .. [1] J. Johnson, "Pulse-coupled neural nets: translation, rotation, scale, distortion, and intensity
+       signal invariance for images", Applied Optics 33(26), 1994.
+
+    Examples
+    --------
     >>> pulses([[1.0, 0.5]], "scm", 5, value_range=(0, 1))[0].astype(int)
     array([[1, 0, 0, 0, 0],
            [0, 0, 0, 0, 1]])

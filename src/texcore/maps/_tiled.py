@@ -24,16 +24,35 @@ def tiled(
     mask: ArrayLike | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Array:
-    """`function` of each tile, as float64 of shape `(rows, columns, n_features)`.
+    """Apply any descriptor to each tile of a grid.
 
-    Entry `[i, j]` describes the tile whose top left pixel is `[i * step, j * step]`, as an image of its own.
-    `tile` and `step` are a side or `(height, width)`; by default tiles touch without overlap. Only whole
-    tiles are described, so a strip narrower than `step` may remain at the bottom and at the right. With a
-    mask the result is a masked array that hides each tile that leaves the mask.
+    Each tile is described as an image of its own. Only whole tiles are, so a strip narrower than `step` may
+    remain at the bottom and at the right.
 
-    `function` is a feature function, a `Descriptor` or your own; if it gives one number, the result is
-    `(rows, columns)`. Several threads may call it at once. `progress(n)` hears of n more tiles done.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels.
+    function : callable
+        A feature function, a `Descriptor` or your own. Several threads may call it at once.
+    tile : int or (int, int), optional
+        A tile's side, or its height and width.
+    step : int or (int, int), optional
+        From one tile to the next. By default tiles touch without overlap.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The result is then a masked array that hides each tile that leaves the
+        mask.
+    progress : callable, optional
+        Called with the number of further tiles that are done.
 
+    Returns
+    -------
+    (rows, columns, n_features) ndarray of float64
+        Entry ``[i, j]`` describes the tile whose top left pixel is ``[i * step, j * step]``. If `function`
+        gives one number, the shape is (rows, columns).
+
+    Examples
+    --------
     >>> tiled(np.arange(24).reshape(4, 6), np.mean, tile=2).tolist()
     [[3.5, 5.5, 7.5], [15.5, 17.5, 19.5]]
     """

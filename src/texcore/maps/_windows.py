@@ -24,11 +24,11 @@ def checked_window(window: int, reach: int, what: str) -> int:
     return window
 
 
-def check_map_size(shape: tuple[int, int], depth: int, mend: str) -> None:
+def check_map_size(shape: tuple[int, int], depth: int, fix: str) -> None:
     if shape[0] * shape[1] * depth > MAX_VALUES:
         raise ValueError(
             f"a {shape[0]}x{shape[1]} map with {depth} values a pixel is over the limit of {MAX_VALUES:,} "
-            f"values; {mend}, or work block by block"
+            f"values; {fix}, or work block by block"
         )
 
 

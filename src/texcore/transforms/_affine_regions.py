@@ -11,10 +11,17 @@ from texcore._core.gate import admit
 
 
 class AffineRegions(NamedTuple):
-    """`centres` is `(n, 2)`, `frames` is `(n, 2, 2)` and `descriptors` is `(n, 128)` float32.
+    """Elliptical regions with their SIFT descriptors.
 
-    Region i is the ellipse `centres[i] + frames[i] @ v` for |v| ≤ 1, all as (row, column). The frame's second
-    column is the descriptor's rightward axis, and its first the downward one.
+    Attributes
+    ----------
+    centres : (n, 2) ndarray of float64
+        Each region's (row, column).
+    frames : (n, 2, 2) ndarray of float64
+        Region i is ``centres[i] + frames[i] @ v`` for v in the unit disc. The frame's second column is the
+        descriptor's rightward axis, and its first the downward one.
+    descriptors : (n, 128) ndarray of float32
+        Laid out as in `dense_sift`, with cells three scales wide.
     """
 
     centres: Doubles
@@ -23,7 +30,15 @@ class AffineRegions(NamedTuple):
 
 
 class Ellipses(NamedTuple):
-    """`AffineRegions` without descriptors. Each frame is symmetric: it stretches, and does not turn."""
+    """Elliptical regions.
+
+    Attributes
+    ----------
+    centres : (n, 2) ndarray of float64
+        Each region's (row, column).
+    frames : (n, 2, 2) ndarray of float64
+        As in `AffineRegions`, but symmetric: a frame stretches, and does not turn.
+    """
 
     centres: Doubles
     frames: Doubles
@@ -32,21 +47,38 @@ class Ellipses(NamedTuple):
 def affine_regions(
     image: ArrayLike, *, threshold: float = THRESHOLD, upright: bool = False, mask: ArrayLike | None = None
 ) -> AffineRegions:
-    """Harris-affine regions of the luma (Mikolajczyk and Schmid, 2004), each with its SIFT descriptor.
+    """Harris-affine regions, each with its SIFT descriptor.
 
-    Harris corners are found at integration scales from 1.5 pixels to an eighth of the shorter side, √2
-    apart. `threshold` is the least scale-normalised cornerness, on the standardised image. Each corner's
-    scale and shape are then adapted until the normalised Laplacian peaks there and the second-moment matrix
-    is isotropic. A corner is dropped if that takes over 11 rounds, changes its scale by a factor of 2, or
-    reaches an axis ratio of 6. The region's radius is three scales; those that repeat another, or whose
-    bounding box leaves the image or the mask, are dropped too. The smallest side is 16.
+    The regions are those of `harris_affine` [1]_. Each appears once for each dominant gradient direction, up
+    to four times [2]_.
 
-    A region appears once for each dominant gradient direction, up to four times. With `upright=True` it
-    appears once, with a symmetric frame that stretches but does not turn. Descriptors are laid out as in
-    `dense_sift`, with cells three scales wide.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 16.
+    threshold : float, optional
+        The least scale-normalised cornerness, on the standardised image.
+    upright : bool, optional
+        Describe each region once, with a frame that stretches but does not turn, in place of once for each
+        dominant gradient direction.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. A region's bounding box must lie inside.
 
+    Returns
+    -------
+    AffineRegions
+        The centres, frames and descriptors.
+
+    References
+    ----------
+    .. [1] K. Mikolajczyk and C. Schmid, "Scale & affine invariant interest point detectors", IJCV 60(1),
+       2004.
+    .. [2] D. G. Lowe, "Distinctive image features from scale-invariant keypoints", IJCV 60, 2004.
+
+    Examples
+    --------
     >>> rows, columns = np.ogrid[-40:41, -40:41]
-    >>> regions = affine_regions(np.exp(-(rows**2 + columns**2) / 32), upright=True)  # a blob of deviation 4
+    >>> regions = affine_regions(np.exp(-(rows**2 + columns**2) / 32), upright=True)  # a blob of sigma 4
     >>> middle = np.abs(regions.centres - 40).sum(axis=1).argmin()
     >>> regions.centres[middle].round(), np.linalg.norm(regions.frames[middle], axis=0).round()
     (array([40., 40.]), array([12., 12.]))
@@ -59,8 +91,36 @@ def affine_regions(
 def harris_affine(
     image: ArrayLike, *, threshold: float = THRESHOLD, mask: ArrayLike | None = None
 ) -> Ellipses:
-    """The regions of `affine_regions`, once each and without their descriptors.
+    """Find Harris-affine regions.
 
+    Harris corners are found at integration scales from 1.5 pixels to an eighth of the shorter side, √2 apart;
+    the derivative scale is 0.71 of that. Each corner's scale and shape are then adapted together, about its
+    fixed centre, until the normalised Laplacian peaks there and the second-moment matrix is isotropic [1]_. A
+    corner is dropped if that takes over 11 rounds, changes its scale by a factor of 2, or reaches an axis
+    ratio of 6. A region's radius is three scales; those that repeat another, or whose bounding box leaves the
+    image, are dropped too.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 16.
+    threshold : float, optional
+        The least scale-normalised cornerness, on the standardised image.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. A region's bounding box must lie inside.
+
+    Returns
+    -------
+    Ellipses
+        The centres and frames.
+
+    References
+    ----------
+    .. [1] K. Mikolajczyk and C. Schmid, "Scale & affine invariant interest point detectors", IJCV 60(1),
+       2004.
+
+    Examples
+    --------
     >>> harris_affine(np.zeros((32, 32))).frames.shape
     (0, 2, 2)
     """

@@ -13,23 +13,53 @@ MAX_DESCRIPTORS = 2**22  # 2 GiB
 
 
 class DenseSift(NamedTuple):
-    """`centres` is `(n, 2)`, as row and column; `descriptors` is `(n, 128)` float32."""
+    """SIFT descriptors on a grid, in row-major order.
+
+    Attributes
+    ----------
+    centres : (n, 2) ndarray of float64
+        Each window's (row, column).
+    descriptors : (n, 128) ndarray of float32
+        In the order (cell row, cell column, direction). Direction 0 points right, and 2 down.
+    """
 
     centres: Doubles
     descriptors: Floats
 
 
 def dense_sift(image: ArrayLike, *, step: int = 4, cell: int = 3, mask: ArrayLike | None = None) -> DenseSift:
-    """Upright SIFT descriptors (Lowe, 2004) of the luma, every `step` pixels, in row-major order.
+    """Upright SIFT descriptors on a regular grid.
 
-    A descriptor has 4x4 cells of `cell` pixels and 8 gradient directions, in the order (cell row, cell
-    column, direction). Direction 0 points right and 2 down. Central differences are split linearly between
-    directions and between cells, under a Gaussian of two cells' deviation. The result has unit length, is
-    capped at 0.2 and has unit length again; a flat window gives zeros. Only windows of 5 `cell` + 1 pixels
-    that lie wholly inside the image and the mask are described.
+    A descriptor has 4x4 cells and 8 gradient directions [1]_. Central differences are split linearly between
+    directions and between cells, under a Gaussian whose sigma is two cells. The result has unit length, is
+    capped at 0.2 and has unit length again; a flat window gives zeros.
 
-    Each descriptor takes 512 bytes, and over 2²² of them are refused: `dense_sift_blocks` has no such limit.
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 5 `cell` + 1, that of a window.
+    step : int, optional
+        The grid's spacing in pixels, 1 to 1024.
+    cell : int, optional
+        The side of a SIFT cell in pixels, 1 to 64.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. Only whole windows are described.
 
+    Returns
+    -------
+    DenseSift
+        The centres and descriptors. Each takes 512 bytes, and over 2²² of them are refused.
+
+    See Also
+    --------
+    dense_sift_blocks : The same in blocks, without that limit.
+
+    References
+    ----------
+    .. [1] D. G. Lowe, "Distinctive image features from scale-invariant keypoints", IJCV 60, 2004.
+
+    Examples
+    --------
     >>> centres, descriptors = dense_sift(np.tile(np.arange(20), (16, 1)))
     >>> centres.tolist(), descriptors.shape, np.flatnonzero(descriptors[0, :16]).tolist()
     ([[7.5, 7.5], [7.5, 11.5]], (2, 128), [0, 8])
@@ -46,8 +76,26 @@ def dense_sift(image: ArrayLike, *, step: int = 4, cell: int = 3, mask: ArrayLik
 def dense_sift_blocks(
     image: ArrayLike, *, step: int = 4, cell: int = 3, mask: ArrayLike | None = None
 ) -> Iterator[DenseSift]:
-    """`dense_sift` in consecutive blocks of at most 8 MiB, each computed when it is asked for.
+    """Give the result of `dense_sift` in blocks, each computed when it is asked for.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma. The smallest side is 5 `cell` + 1, that of a window.
+    step : int, optional
+        The grid's spacing in pixels, 1 to 1024.
+    cell : int, optional
+        The side of a SIFT cell in pixels, 1 to 64.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. Only whole windows are described.
+
+    Returns
+    -------
+    iterator of DenseSift
+        Consecutive blocks of at most 8 MiB.
+
+    Examples
+    --------
     >>> sum(len(block.descriptors) for block in dense_sift_blocks(np.eye(215), step=1))
     40000
     """

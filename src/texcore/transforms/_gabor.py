@@ -11,16 +11,34 @@ from texcore._core.gate import admit
 def gabor_bank(
     *, scales: int = 4, orientations: int = 6, frequencies: tuple[float, float] = FREQUENCIES
 ) -> list[NDArray[np.complex128]]:
-    """Manjunath and Ma's Gabor filters: one complex `(orientations, n, n)` array a scale, finest first.
+    """Manjunath and Ma's Gabor filters.
 
-    Centre frequencies fall by a constant ratio from `frequencies[1]` to `frequencies[0]` cycles a pixel, and
-    neighbouring filters meet at half their peak. The wave of orientation k runs at k·180°/orientations from
-    the column axis towards the row axis, which is clockwise on a screen. A filter is sampled in space out to
-    3 sigma, has its real part's mean removed, and has the peak gain `frequencies[1]` / its frequency, which
-    gives all of them the same energy.
+    Centre frequencies fall by a constant ratio, and neighbouring filters meet at half their peak [1]_. The
+    wave of orientation k runs at k·180°/orientations from the column axis towards the row axis, which is
+    clockwise on a screen. A filter is sampled in space out to 3 sigma, has its real part's mean removed, and
+    has a peak gain of the highest frequency over its own, which gives all the same energy.
 
-    Manjunath and Ma, "Texture features for browsing and retrieval of image data", 1996.
+    Parameters
+    ----------
+    scales : int, optional
+        The number of centre frequencies, 1 to 8.
+    orientations : int, optional
+        The number of orientations, 2 to 16.
+    frequencies : (float, float), optional
+        The lowest and the highest centre frequency, in cycles a pixel, up to 0.5.
 
+    Returns
+    -------
+    list of (orientations, n, n) ndarray of complex128
+        Each scale's filters, finest first.
+
+    References
+    ----------
+    .. [1] B. S. Manjunath and W. Y. Ma, "Texture features for browsing and retrieval of image data", IEEE
+       TPAMI 18(8), 1996.
+
+    Examples
+    --------
     >>> [filters.shape for filters in gabor_bank()]
     [(6, 13, 13), (6, 25, 25), (6, 47, 47), (6, 91, 91)]
     """
@@ -35,11 +53,36 @@ def gabor_responses(
     frequencies: tuple[float, float] = FREQUENCIES,
     mask: ArrayLike | None = None,
 ) -> NDArray[np.complex64]:
-    """Convolve the grey image with each filter of `gabor_bank`, giving `(scales, orientations, H, W)`.
+    """Convolve the image with each filter of `gabor_bank`.
 
-    Responses are in the image's units, and a constant image gives 0. Borders are mirrored with the edge pixel
-    repeated. With a mask, the region is mirrored in its own outline, and responses outside it are 0.
+    Borders are mirrored with the edge pixel repeated. A constant image gives 0.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, 3) array_like
+        The pixels; RGB is reduced to its luma.
+    scales : int, optional
+        The number of centre frequencies, 1 to 8.
+    orientations : int, optional
+        The number of orientations, 2 to 16.
+    frequencies : (float, float), optional
+        The lowest and the highest centre frequency, in cycles a pixel, up to 0.5.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The region is mirrored in its own outline, and responses outside it are
+        0.
+
+    Returns
+    -------
+    (scales, orientations, H, W) ndarray of complex64
+        The responses, in the image's units.
+
+    References
+    ----------
+    .. [1] B. S. Manjunath and W. Y. Ma, "Texture features for browsing and retrieval of image data", IEEE
+       TPAMI 18(8), 1996.
+
+    Examples
+    --------
     >>> stripes = np.cos(2 * np.pi * 0.1 * np.arange(100)) * np.ones((100, 1))
     >>> responses = gabor_responses(stripes)
     >>> responses.shape, round(float(abs(responses[2, 0, 50, 50])), 1)

@@ -13,11 +13,27 @@ MAX_LEVELS = 31
 
 
 def gaussian_blur(image: ArrayLike, sigma: float, *, mask: ArrayLike | None = None) -> Floats:
-    """Blur each channel with a unit-sum Gaussian cut at 4 sigma. The result is float32, in the image's units.
+    """Blur with a unit-sum Gaussian cut at 4 sigma.
 
-    Borders are mirrored with the edge pixel repeated, as in `scipy.ndimage.gaussian_filter`. With a mask,
-    each pixel becomes the weighted mean of the selected pixels in reach, or 0 where there are none.
+    Borders are mirrored with the edge pixel repeated, as in `scipy.ndimage.gaussian_filter`.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own.
+    sigma : float
+        The Gaussian's standard deviation, 0 to 1000 pixels.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. Each pixel becomes the weighted mean of the selected ones in reach, or 0
+        if there are none.
+
+    Returns
+    -------
+    ndarray of float32
+        The blurred image, in its own shape and units.
+
+    Examples
+    --------
     >>> gaussian_blur([[0, 0, 9, 0, 0]], 0.5).round(2)
     array([[0.  , 0.96, 7.08, 0.96, 0.  ]], dtype=float32)
     """
@@ -28,13 +44,28 @@ def gaussian_blur(image: ArrayLike, sigma: float, *, mask: ArrayLike | None = No
 
 
 def gaussian_pyramid(image: ArrayLike, levels: int = 4, *, mask: ArrayLike | None = None) -> list[Doubles]:
-    """The image and `levels - 1` halvings of it, as float64 in the image's units.
+    """The image, and halvings of it.
 
     Each level is the one before, filtered with (1, 2, 1) / 4 along both axes and kept at even rows and
     columns, so a side of n becomes ceil(n / 2). Borders are mirrored without repeating the edge pixel.
-    With a mask the levels are masked arrays: a pixel is the weighted mean of the selected pixels under the
-    filter, and is itself selected if they hold more than half of the weight.
 
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array_like
+        The pixels; each channel is taken on its own.
+    levels : int, optional
+        The number of levels, the image included; 1 to 31.
+    mask : (H, W) array_like, optional
+        Non-zero where pixels count. The levels are then masked arrays: a pixel is the weighted mean of the
+        selected ones under the filter, and is itself selected if they hold over half of the weight.
+
+    Returns
+    -------
+    list of ndarray of float64
+        The levels, in the image's units.
+
+    Examples
+    --------
     >>> gaussian_pyramid([[0, 4, 8, 4, 0]], 3)
     [array([[0., 4., 8., 4., 0.]]), array([[2., 6., 2.]]), array([[4., 4.]])]
     """
