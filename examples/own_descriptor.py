@@ -15,5 +15,5 @@ rows, cache = [roughness, "lbp"], evaluation.FeatureCache()
 for protocol in (evaluation.scale_invariance, evaluation.rank_measures, evaluation.few_shot):
     print(protocol(data, rows, cache=cache), end="\n\n")
 print(evaluation.fixed_condition(data, rows, train_where={"illumination": "frontal"}), end="\n\n")
-print(result := evaluation.sweep(data.subset(scale=6, viewpoint="frontal"), rows))
-result.plot().savefig("own_descriptor.png")
+print(evaluation.cross_validation(data, rows, cache=cache))
+evaluation.sweep(data.subset(scale=6, viewpoint="frontal"), rows).plot().savefig("own_descriptor.png")

@@ -2,7 +2,10 @@ import base64
 import csv
 import io
 import json
+import os
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from itertools import product
 from pathlib import Path
@@ -10,6 +13,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from tests.experiments import class_folders, save
 from tests.images import noise
@@ -71,6 +75,7 @@ def test_json_lists_accuracy_in_the_order_of_the_table(cli, manifest, tmp_path):
     ("arguments", "protocol"),
     [
         ([], "scale"),
+        (["--protocol", "cv"], "cv"),
         (["--protocol", "ranks"], "ranks"),
         (["--protocol", "few-shot", "--draws", 5, "--shots", "1,2"], "few-shot"),
         (["--train-where", "illumination=on"], "fixed-condition"),
@@ -95,7 +100,9 @@ def test_every_protocol_writes_every_output_and_names_stay_text(cli, manifest, t
     assert set(AWKWARD) & set(page.text)
     assert str(tmp_path) not in "".join(page.text)
     expected = (
-        {"Confusions"} if protocol == "fixed-condition" else {"Confusions", "Scale matrix", "Rank measures"}
+        {"Confusions"}
+        if protocol in ("fixed-condition", "cv")
+        else {"Confusions", "Scale matrix", "Rank measures"}
     )
     assert expected <= set(page.text)
     drawings = [
@@ -124,9 +131,66 @@ def test_thumbnails_take_any_depth():
     assert "data:image/jpeg" in as_html([evaluation.scale_invariance(data, np.std)])
 
 
-def test_plain_folders_get_the_sweep(cli, tmp_path):
-    run = cli("evaluate", class_folders(tmp_path), "-d", "lbp", "--json", "-")
-    assert [json.loads(run.out)[key] for key in ("protocol", "synthetic")] == ["sweep", True]
+@pytest.mark.parametrize(
+    ("arguments", "protocol"),
+    [([], "cv"), (["--seed", 1], "cv"), (["--side", 24], "sweep"), (["--changes", "gain"], "sweep")],
+)
+def test_plain_folders_are_cross_validated_unless_an_option_says_otherwise(
+    cli, tmp_path, arguments, protocol
+):
+    run = cli("evaluate", class_folders(tmp_path), "-d", "lbp", *arguments, "--json", "-")
+    assert [json.loads(run.out)[key] for key in ("protocol", "synthetic")] == [protocol, protocol == "sweep"]
+
+
+def test_cv_gives_recall_and_confusions_in_every_output(cli, manifest, tmp_path):
+    table, everything = tmp_path / "r.csv", tmp_path / "r.json"
+    run = cli("evaluate", manifest, "-d", "lbp", "--folds", 2, "--csv", table, "--json", everything)
+    assert all(
+        title in run.out for title in ("2-fold", "Recall (%) of each class", "Confusion matrix of lbp")
+    )
+    rows = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
+    written = json.loads(everything.read_text())
+    matrix = [[float(row[f"predicted_{label}"]) for label in sorted(AWKWARD)] for row in rows]
+    assert matrix == written["confusion"]["lbp"]
+    assert [float(row["recall"]) for row in rows] == [row["recall"] for row in written["recall"]]
+    assert np.diag(matrix).tolist() == [row["recall"] for row in written["recall"]]
+
+
+def overlapping_crops(place):
+    """24 photographs in three arbitrary classes, as four crops each. `place` names each crop's file."""
+    for photograph, crop in product(range(24), range(4)):
+        picture = gaussian_filter(noise((24, 24), photograph), 2)
+        yield save(place("abc"[photograph % 3], photograph, crop), picture[crop // 2 :, crop % 2 :][:16, :16])
+
+
+@pytest.mark.parametrize(
+    "protocol", [[], ["--changes", "gain"], ["--shots", 6, "--no-rescale", "--draws", 20]]
+)
+@pytest.mark.parametrize("layout", ["split", "loose file", "patient_id", "none"])
+def test_specimens_stay_apart_however_they_are_given(cli, tmp_path, layout, protocol):
+    folders = {
+        "split": lambda label, photograph: f"{'train' if photograph < 12 else 'test'}/{label}",
+        "loose file": lambda label, photograph: f"{label}/specimen{photograph}",
+    }.get(layout, lambda label, photograph: label)
+    paths = list(overlapping_crops(lambda label, n, crop: tmp_path / folders(label, n) / f"{n}_{crop}.png"))
+    data = tmp_path
+    if layout == "loose file":
+        save(tmp_path / "a" / "loose.png", noise((16, 16), 99))
+    elif layout == "patient_id":
+        lines = [f"{path},{path.parent.name},{path.stem.split('_')[0]}" for path in paths]
+        (data := tmp_path / "m.csv").write_text("\n".join(["path,label,patient_id", *lines]))
+    run = cli("evaluate", data, "-d", "numpy.ravel", *protocol, "--json", "-")
+    # The last layout shows that this set does flatter, where nothing tells its specimens apart.
+    assert (json.loads(run.out)["accuracy"][0]["accuracy"] > 55) == (layout == "none")
+
+
+def test_a_closed_pipe_does_not_cost_the_report(manifest, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    arguments = ["evaluate", manifest, "-d", "lbp", "--folds", "2", "--report", tmp_path / "r.html"]
+    subprocess.run([sys.executable, "-um", "texcore", *arguments], stdout=writing, check=False)
+    os.close(writing)
+    assert "Confusions" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 def test_the_demo_needs_no_other_argument(cli):
@@ -146,10 +210,12 @@ def test_the_demo_needs_no_other_argument(cli):
         (["--protocol", "sweep", "--ties", "lowest"], "--ties does not apply to the sweep protocol"),
         (["--train-where", "tilt"], "as in tilt=0"),
         (["--train-where", "tilt=0"], "no 'tilt' column"),
+        (["-d", "lbp", "--join"], "at least two descriptors"),
+        (["--folds", "1"], "folds=1"),
         (["--shots", "one"], "shots='one'"),
         (["--classes", "oak"], "no image with label=oak"),
         (["--csv", "m.csv"], "is the input"),
-        (["--json", "3.png"], "is not overwritten"),
+        (["--json", "3.png"], "--force"),
         (["--report", "."], "a folder that exists"),
         (["--csv", "a", "--json", "a"], "two outputs"),
         (["--report", "nowhere/r.html"], "a folder that exists"),
@@ -166,9 +232,13 @@ def test_a_mistake_is_one_line(cli, manifest, monkeypatch, arguments, message):
 def test_an_output_replaces_only_an_earlier_one(cli, manifest, tmp_path, kind):
     arguments = ["evaluate", manifest, "-d", "lbp", "--train-where", "viewpoint=a", f"--{kind}"]
     assert [cli(*arguments, tmp_path / "out").status for _ in range(2)] == [0, 0]
+    if kind == "csv":
+        (tmp_path / "out").write_text((tmp_path / "out").read_text().replace("\n", ",mine\n"))
+        assert cli(*arguments, tmp_path / "out").status == 1
     (tmp_path / "out").write_text("path,label\n")
     assert cli(*arguments, tmp_path / "out").status == 1
     assert (tmp_path / "out").read_text() == "path,label\n"
+    assert cli(*arguments, tmp_path / "out", "--force").status == 0
 
 
 @pytest.mark.parametrize("protocol", ["scale", "ranks", "few-shot"])
@@ -191,5 +261,12 @@ def test_tables_print_where_the_output_is_not_unicode(cli, manifest, monkeypatch
 def test_the_example_is_short_and_names_every_protocol():
     source = (Path(__file__).parents[2] / "examples" / "own_descriptor.py").read_text()
     assert len(source.splitlines()) < 20
-    protocols = "scale_invariance", "rank_measures", "few_shot", "fixed_condition", "sweep"
+    protocols = (
+        "scale_invariance",
+        "rank_measures",
+        "few_shot",
+        "fixed_condition",
+        "sweep",
+        "cross_validation",
+    )
     assert all(f"evaluation.{name}" in source for name in protocols)

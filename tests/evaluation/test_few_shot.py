@@ -21,7 +21,7 @@ def test_one_shot_by_hand():
 @pytest.mark.parametrize("table_limit", [0, 10**9])
 def test_draws_match_a_plain_loop(distance, table_limit, monkeypatch):
     monkeypatch.setattr(_draws, "_TABLE_LIMIT", table_limit)
-    monkeypatch.setattr(_draws, "_CACHED_FEATURES", 100)
+    monkeypatch.setattr(_draws, "_CACHE_COST", 10_000)
     shape = kth_shaped(3)
     rows = np.random.default_rng(0).normal(size=(54, 5)) * [1, 2, 5, 9, 1] + np.repeat([0, 2, 4], 18)[:, None]
     data = datasets.Dataset(list(rows[:, None]), shape.labels, shape.conditions)
@@ -103,7 +103,7 @@ def test_training_on_one_tilt_and_scoring_by_the_others():
     assert (len(result.data), result.levels, result.accuracy.tolist()) == (12, [30, 60], [[100, 25]])
     by_scale = fixed_condition(data, drifts_with_tilt, train_where={"tilt": 0}, score_by="scale")
     assert (by_scale.levels, by_scale.accuracy.tolist()) == ([1, 2], [[62.5, 62.5]])
-    assert "4 image(s) were not tested" in by_scale.notes[1]
+    assert "4 image(s) were not tested" in by_scale.notes[-1]
     with pytest.raises(ValueError, match="no image is left to test"):
         fixed_condition(data, perfect, train_where={"tilt": [0, 30, 60]})
     with pytest.raises(ValueError, match="class 'c00' has no image that meets"):
@@ -111,7 +111,7 @@ def test_training_on_one_tilt_and_scoring_by_the_others():
 
 
 def test_the_sweep_shows_what_a_descriptor_cannot_bear():
-    colours = [(100, 100, 100)] * 2 + [(125, 100, 75)] * 2
+    colours = [(100, 100, 100), (100, 101, 100), (125, 100, 75), (125, 101, 75)]
     data = datasets.Dataset([np.full((20, 20, 3), colour, np.uint8) for colour in colours], list("aabb"))
     result = sweep(data, {"colour": lambda image: image[0, 0]})
     accuracy = dict(zip(result.levels, result.accuracy[0], strict=True))

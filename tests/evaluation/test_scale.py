@@ -69,9 +69,9 @@ def test_another_column_marks_views_only_if_it_recurs_at_each_scale(column, barr
 
 
 def test_blocks_of_queries_change_nothing(monkeypatch):
-    whole = scale_invariance(kth_shaped(), pixels).outcomes[0].votes
+    whole = scale_invariance(kth_shaped(), pixels).outcomes[0].counts
     monkeypatch.setattr(_classify, "BLOCK", 500)
-    assert np.array_equal(scale_invariance(kth_shaped(), pixels).outcomes[0].votes, whole)
+    assert np.array_equal(scale_invariance(kth_shaped(), pixels).outcomes[0].counts, whole)
 
 
 @pytest.mark.parametrize(

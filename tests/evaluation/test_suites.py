@@ -53,7 +53,7 @@ def test_a_texton_row_is_the_mean_of_its_seeds(monkeypatch):
     accuracy = evaluation.scale_invariance(
         data, [evaluation.Method("mean", singles[0], seeds=3), *singles]
     ).accuracy
-    assert asked == [[0, 1, 2], [0], [1], [2]]
+    assert asked == [[0, 1, 2]] * 3  # once for each fold
     assert np.ptp(accuracy[1:], axis=0).any()
     assert accuracy[0] == pytest.approx(accuracy[1:].mean(axis=0))
 

@@ -1,10 +1,11 @@
-"""`texcore evaluate`: which descriptor survives a data set's changes of scale and light."""
+"""`texcore evaluate`: how well descriptors recognise a data set, and what changes they survive."""
 
 import inspect
 import re
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
+from csv import reader
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,21 +13,49 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from texcore.cli._inputs import Channels, Page, open_dataset
 from texcore.cli._interrupt import interruptible
-from texcore.cli._options import Threads
-from texcore.cli._outputs import check_output
+from texcore.cli._options import Force, Masks, Threads
+from texcore.cli._outputs import check_distinct, check_output
 
 if TYPE_CHECKING:
     from texcore.datasets import Dataset
     from texcore.evaluation import Method, Result
 
-PROTOCOLS = ("scale", "ranks", "few-shot", "sweep")
+# Each protocol's function, and the options that choose it where none is named.
+PROTOCOLS = {
+    "few-shot": ("few_shot", {"shots", "draws", "dictionary_draws", "spreads", "rescale"}),
+    "sweep": ("sweep", {"changes", "side"}),
+    "cv": ("cross_validation", {"folds"}),
+    "scale": ("scale_invariance", {"train_scale", "test_scales"}),
+    "ranks": ("rank_measures", set()),
+}
 STANDARD_OUTPUT = Path("-")
-# How an earlier run's file starts. Nothing else is overwritten, so no image, mask or manifest can be.
-_SIGNATURES = {
-    "evaluation JSON": rb'\{\s*"format_version": \d+,\s*"protocol"',
-    "evaluation CSV": rb"descriptor,[^\n]*synthetic",
-    "report": rb'<!doctype html>.*<meta name="generator" content="texcore">',
+_CSV_COLUMNS = re.compile(
+    "descriptor|synthetic|(balanced_|inverted_)?accuracy|(train|test)_scale|decrease|p_value|significant|shots"
+    "|deviation|draws|train_where|score_by|value|change|amount|RoS(S|VS|IS)?|class|images|recall|predicted_.*",
+    re.DOTALL,
+)
+
+
+def _starts_with(pattern: bytes, path: Path) -> bool:
+    with path.open("rb") as stream:
+        return bool(re.match(pattern, stream.read(1000), re.DOTALL))
+
+
+def _is_csv(path: Path) -> bool:
+    """Whether it is an earlier run's table, with no column added."""
+    if not _starts_with(b"descriptor,", path):
+        return False
+    with path.open(encoding="utf-8", errors="replace", newline="") as stream:
+        heading = next(reader(stream))
+    return "synthetic" in heading and all(map(_CSV_COLUMNS.fullmatch, heading))
+
+
+_KINDS: dict[str, Callable[[Path], bool]] = {
+    "evaluation JSON": partial(_starts_with, rb'\{\s*"format_version": \d+,\s*"protocol"'),
+    "evaluation CSV": _is_csv,
+    "report": partial(_starts_with, rb'<!doctype html>.*<meta name="generator" content="texcore">'),
 }
 
 
@@ -44,6 +73,9 @@ def command(
             help="Such as lbp:points=16,radius=2; repeat for more. Default: lbp, blobs, car, scale_ladder.",
         ),
     ] = None,
+    join: Annotated[
+        bool, Option("--join", help="cv: also score the descriptors joined, as fit joins several -d.")
+    ] = False,
     suite: Annotated[
         str | None, Option(metavar="NAME", help="A paper's rows: uhl-wimmer or vacha-haindl.")
     ] = None,
@@ -51,10 +83,11 @@ def command(
         str | None,
         Option(
             metavar="NAME",
-            help="scale, ranks, few-shot or sweep. "
-            "Default: the suite's own; else scale where the data has scales, and sweep where not.",
+            help="cv, scale, ranks, few-shot or sweep. Default: the one whose options are given; "
+            "else scale where the data has scales, and cv where not.",
         ),
     ] = None,
+    folds: Annotated[int | None, Option(metavar="N", help="cv: how many folds (default 5).")] = None,
     train_scale: Annotated[
         str | None, Option(metavar="SCALE", help="By default the database's customary one, or the lowest.")
     ] = None,
@@ -88,7 +121,7 @@ def command(
         str | None,
         Option(
             metavar="FROM",
-            help="few-shot: fit feature spreads on the training images (default) or the whole collection.",
+            help="few-shot: standardise on the training images (default) or on the whole collection.",
         ),
     ] = None,
     rescale: Annotated[
@@ -105,7 +138,8 @@ def command(
         int | None, Option(metavar="PIXELS", help="sweep: the largest window to describe (default 512).")
     ] = None,
     seed: Annotated[
-        int | None, Option(metavar="N", help="Of few-shot's draws and the sweep's noise (default 0).")
+        int | None,
+        Option(metavar="N", help="Of cv's folds, few-shot's draws and the sweep's noise (default 0)."),
     ] = None,
     seeds: Annotated[
         int | None,
@@ -117,6 +151,9 @@ def command(
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=LIST", help="Use only the images of these conditions.")
     ] = None,
+    masks: Masks = None,
+    page: Page = None,
+    channels: Channels = None,
     threads: Threads = None,
     details: Annotated[bool, Option("--details", help="Print the long tables too.")] = False,
     json: Annotated[
@@ -127,21 +164,25 @@ def command(
         Path | None, Option(metavar="FILE", help="Write the main figures as CSV; - prints them likewise.")
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained HTML page.")] = None,
+    force: Force = False,
 ) -> None:
-    """Compare descriptors under changes of scale and light."""
-    from texcore import datasets, evaluation, set_num_threads
-    from texcore.evaluation._companions import with_companions
-    from texcore.report.results import as_csv, as_json, print_result, progress_bar
+    """Compare descriptors by cross-validation, or under changes of scale and light."""
+    from texcore import evaluation, set_num_threads
+    from texcore._batch.progress import Bar
+    from texcore.report.results import as_csv, as_json, print_result
 
-    outputs = {kind: path for kind, path in zip(_SIGNATURES, (json, csv, report), strict=True) if path}
-    _check_outputs(outputs, Path(dataset))
+    check_distinct(json, csv, report)
+    for path, (kind, is_of_kind) in zip((json, csv, report), _KINDS.items(), strict=True):
+        if path and path != STANDARD_OUTPUT:
+            check_output(path, [dataset, masks], kind, is_of_kind, force)
     if threads:
         set_num_threads(threads)
-    methods = _methods(descriptors, suite, seeds)
-    data = datasets.load(dataset)
+    methods = _methods(descriptors, suite, seeds, join)
+    data = open_dataset(dataset, masks, page, channels)
     if chosen := _conditions("--where", where) | ({"label": _items(classes)} if classes else {}):
         data = data.subset(**chosen)
     given = {
+        "folds": folds,
         "train_scale": train_scale,
         "test_scales": test_scales and _items(test_scales),
         "train_where": _conditions("--train-where", train_where) or None,
@@ -159,24 +200,31 @@ def command(
         "seed": seed,
     }
     settings = {name: value for name, value in given.items() if value is not None}
-    run = _protocol(protocol, suite, data, settings)
+    if join and protocol not in (None, "cv"):
+        raise ValueError(f"--join does not apply to the {protocol} protocol; use --protocol cv")
+    run = _protocol("cv" if join else protocol, suite, data, settings)
     if suite == "vacha-haindl" and not settings.keys() & {"train_scale", "test_scales"}:
         settings = _full_size_scales(data, run) | settings
     cache = evaluation.FeatureCache() if report else None
-    with progress_bar() as progress:
-        result = run(data, methods, cache=cache, progress=progress, **settings)
-    if json:
-        _write(json, as_json(result))
-    if csv:
-        _write(csv, as_csv(result))
-    if STANDARD_OUTPUT not in outputs.values():
-        print_result(result, details=details)
-    if report and cache:
-        from texcore.report.page import as_html
+    with Bar() as bar:
+        result = run(data, methods, cache=cache, progress=bar.show, **settings)
+    texts = {path: render(result) for path, render in ((json, as_json), (csv, as_csv)) if path}
+    for path in texts.keys() - {STANDARD_OUTPUT}:
+        _write(path, texts[path])
+    try:
+        if STANDARD_OUTPUT in texts:
+            _write(STANDARD_OUTPUT, texts[STANDARD_OUTPUT])
+        elif report != STANDARD_OUTPUT:
+            print_result(result, details=details)
+    finally:  # a closed pipe must not cost the report
+        if report and cache:
+            from texcore.report.page import as_html
 
-        with progress_bar() as progress:
-            results = with_companions(result, methods, cache, progress, matrix=matrix is not False)
-        _write(report, as_html(results))
+            with Bar() as bar:
+                results = evaluation.with_companions(
+                    result, methods, cache, bar.show, matrix=matrix is not False
+                )
+            _write(report, as_html(results))
 
 
 def _items(text: str) -> list[str]:
@@ -193,14 +241,15 @@ def _conditions(flag: str, pairs: list[str] | None) -> dict[str, list[str]]:
     return conditions
 
 
-def _methods(specs: list[str] | None, suite: str | None, seeds: int | None) -> "list[Method]":
+def _methods(specs: list[str] | None, suite: str | None, seeds: int | None, join: bool) -> "list[Method]":
     from texcore import evaluation
-    from texcore.evaluation._methods import as_methods
 
+    if join and len(specs or ()) < 2:
+        raise ValueError("--join needs at least two descriptors, as in -d lbp -d car --join")
     methods = evaluation.suite(suite) if suite is not None else []
     if specs or not methods:
-        methods += as_methods(specs or None)
-    return methods if seeds is None else as_methods([replace(method, seeds=seeds) for method in methods])
+        methods += evaluation.as_methods([*specs, specs] if specs and join else specs or None)
+    return methods if seeds is None else [replace(method, seeds=seeds) for method in methods]
 
 
 def _protocol(
@@ -210,21 +259,16 @@ def _protocol(
     from texcore import evaluation
     from texcore._core import options
 
-    functions = evaluation.scale_invariance, evaluation.rank_measures, evaluation.few_shot, evaluation.sweep
-    runs: dict[str, Callable[..., Result]] = dict(zip(PROTOCOLS, functions, strict=True))
     if "train_where" in settings and name in (None, "few-shot"):
         run: Callable[..., Result] = evaluation.fixed_condition
         context = "--train-where"
     else:
-        if name is None and (
-            suite == "vacha-haindl"
-            or settings.keys() & {"shots", "draws", "dictionary_draws", "spreads", "rescale"}
-        ):
-            name = "few-shot"
-        elif name is None:
+        if name is None:
             has_scales = "scale" in data.conditions and len(data.values("scale")) > 1
-            name = "scale" if has_scales or settings.keys() & {"train_scale", "test_scales"} else "sweep"
-        run, context = runs[options.choice("protocol", name, runs)], f"the {name} protocol"
+            implied = [key for key, (_, own) in PROTOCOLS.items() if own & settings.keys()]
+            name = "few-shot" if suite == "vacha-haindl" else [*implied, "scale" if has_scales else "cv"][0]
+        function, _ = PROTOCOLS[options.choice("protocol", name, PROTOCOLS)]
+        run, context = getattr(evaluation, function), f"the {name} protocol"
     for setting in settings:
         if setting not in inspect.signature(run).parameters:
             raise ValueError(
@@ -240,21 +284,6 @@ def _full_size_scales(data: "Dataset", run: "Callable[..., Result]") -> dict[str
 
     scales = [scale for scale in (data.plan.full_size if data.plan else ()) if scale in data.values("scale")]
     return {"train_scale": scales[0], "test_scales": scales} if len(scales) > 1 and run is few_shot else {}
-
-
-def _check_outputs(outputs: dict[str, Path], source: Path) -> None:
-    """Refuse before the work what could not be written after it, or would destroy something."""
-    targets = [path.resolve() for path in outputs.values()]
-    for (kind, path), target in zip(outputs.items(), targets, strict=True):
-        if targets.count(target) > 1:
-            raise ValueError(f"two outputs go to {path}; give each a file of its own")
-        if path != STANDARD_OUTPUT:
-            check_output(path, [source], kind, partial(_starts_with, _SIGNATURES[kind]))
-
-
-def _starts_with(pattern: bytes, path: Path) -> bool:
-    with path.open("rb") as stream:
-        return bool(re.match(pattern, stream.read(1000), re.DOTALL))
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,24 +1,28 @@
-"""Nearest-neighbour classification of some images against others, on which alone anything is fitted."""
+"""Classifying some images against others, by nearest neighbours or by a Recognizer."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from texcore._core.arrays import Array, Doubles
 from texcore.distances import Distance, State
-from texcore.evaluation._design import Design
-from texcore.evaluation._features import Extractor
-from texcore.evaluation._measures import vote
+from texcore.evaluation._design import Design, Fold
+from texcore.evaluation._features import Extractor, Features
+from texcore.evaluation._measures import most_frequent, nearest, vote
+from texcore.recognizer import Recognizer
 
-BLOCK = 2**22
+#: Distances, or features of queries, that are held at once.
+BLOCK = 2**20
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one descriptor classified the images `queries` of a data set.
+    """How one descriptor classified the images `queries` of a data set, over every k, seed or draw.
 
-    `votes[i, c]` is the share of query i's decisions, over every k, seed or draw, that went to class c.
-    `rivals[i]` is a near training image of another class than its own, or -1.
+    `scores` are each query's share of right decisions, and `usual` its most frequent decision, where kept.
+    `counts[t, c]` is the number of decisions for class c about images of class t.
+    `rivals` are a near training image of another class for each query, or -1.
     """
 
     descriptor: str
@@ -27,81 +31,114 @@ class Outcome:
     seconds_per_image: float
     queries: Array
     truth: Array
-    votes: Doubles
+    scores: Doubles
+    counts: Array
     rivals: Array
+    usual: Array | None = None
 
     @classmethod
     def of(
-        cls, extractor: Extractor, design: Design, queries: Array, counts: Array, rivals: Array
+        cls, extractor: Extractor, design: Design, queries: Array, decisions: Array, rivals: Array
     ) -> "Outcome":
+        """From a row of decisions for each query."""
+        truth, decisions = design.classes[queries], decisions.reshape(len(queries), -1)
+        counts = np.zeros((design.classes.max() + 1,) * 2, int)
+        np.add.at(counts, (truth[:, None], decisions), 1)
+        scores = (decisions == truth[:, None]).mean(axis=1)
         return cls(
-            extractor.candidate.label,
-            extractor.candidate.descriptor.spec,
-            extractor.length,
-            extractor.seconds_per_image,
-            queries,
-            design.classes[queries],
-            counts / counts.sum(axis=1, keepdims=True),
-            rivals,
+            *extractor.summary, queries, truth, scores, counts, rivals, most_frequent(decisions, truth)
         )
-
-    @property
-    def scores(self) -> Doubles:
-        """Each query's share of right decisions."""
-        return self.votes[np.arange(len(self.truth)), self.truth]
-
-    @property
-    def usual(self) -> Array:
-        """Each query's most frequent decision. Where a wrong class ties with the right one, it is taken."""
-        handicap = 1e-9 * (np.arange(self.votes.shape[1]) == self.truth[:, None])
-        return np.asarray((self.votes - handicap).argmax(axis=1))
 
     def accuracy(self, images: Array) -> float:
         """The accuracy in percent on those of these images that were queries."""
         return 100 * float(self.scores[np.isin(self.queries, images)].mean())
 
 
-def fitted_state(distance: Distance, rows: Doubles, labels: Array) -> State:
+def fitted_state(distance: Distance, rows: Doubles, labels: Array | None) -> State:
     return distance.learn(rows, labels) if distance.learn else {}
+
+
+def blocks(items: Array, cost: int) -> list[Array]:
+    """`items` in parts that stay within `BLOCK`, at this cost for each."""
+    step = max(BLOCK // cost, 1)
+    return np.split(items, range(step, len(items), step))
+
+
+def needed_folds(extractor: Extractor, folds: Sequence[Fold], *, paper: bool = False) -> list[Fold]:
+    """The folds as a descriptor takes them. One that learns nothing has no view to hide from a fit.
+
+    Learned features set the images that they were fitted on apart from all others, so only those then serve
+    as references. With `paper`, a row that asks for it is fitted on its own test views.
+    """
+    row = extractor.candidate
+    if row.learns and not (paper and row.fit_once):
+        return [Fold(f.positions, f.fitted, f.fitted) if row.learns_features else f for f in folds]
+    parts: dict[bytes, list[Fold]] = {}
+    for fold in folds:
+        parts.setdefault(fold.references.tobytes(), []).append(fold)
+    return [
+        Fold(np.concatenate([fold.positions for fold in same]), same[0].references, same[0].references)
+        for same in parts.values()
+    ]
 
 
 def classify(
     extractor: Extractor,
     design: Design,
-    training: Array,
+    folds: Sequence[Fold],
     queries: Array,
     neighbours: int = 1,
     ties: str = "nearest",
+    *,
+    paper: bool = False,
 ) -> Outcome:
-    """Count the decisions for k = 1 to `neighbours`, in folds that keep each group on one side."""
-    distance, classes = extractor.candidate.descriptor.distance, design.classes
-    counts = np.zeros((len(queries), classes.max() + 1))
+    """The decisions of k-NN for k = 1 to `neighbours`, among the references unrelated to each query."""
+    decisions = np.empty((len(queries), extractor.candidate.seeds, neighbours), np.int32)
     rivals = np.full(len(queries), -1)
-    folds = design.folds(training, queries)
-    if not extractor.candidate.learns_features:
-        with extractor.step(0.95):
-            extractor.features(np.union1d(training, queries), training)
-    for references, positions in folds:
-        rows = np.union1d(references, queries[positions])
-        with extractor.step((1 if extractor.candidate.learns_features else 0.05) / len(folds)):
-            runs = extractor.features(rows, references)
-        for features in runs:
-            known = features[np.searchsorted(rows, references)]
-            state = fitted_state(distance, known, design.data.labels[references])
-            for block in np.array_split(
-                positions, min(-(-len(positions) * len(references) // BLOCK), len(positions))
-            ):
+    for fold, features in _described(extractor, needed_folds(extractor, folds, paper=paper), queries):
+        distance, references = features.descriptor.distance, fold.references
+        for run in range(extractor.candidate.seeds):
+            state = fitted_state(distance, features.rows(fold.fitted, run), design.data.labels[fold.fitted])
+            known = distance.prepare(features.rows(references, run), state)
+            for block in blocks(fold.positions, len(references) + extractor.length):
                 asked = queries[block]
-                apart = distance(features[np.searchsorted(rows, asked)], known, state)
-                barred = design.related(asked, references)
-                order = np.lexsort((apart, barred))
-                ranked = np.where(np.take_along_axis(barred, order, 1), -1, classes[references[order]])
-                ranked_wrong = (ranked != classes[asked, None]) & (ranked >= 0)
-                rivals[block] = references[order[np.arange(len(block)), ranked_wrong.argmax(axis=1)]]
-                padded = np.pad(
-                    ranked[:, :neighbours],
-                    [(0, 0), (0, max(neighbours - len(references), 0))],
-                    constant_values=-1,
-                )
-                np.add.at(counts, (block[:, None], vote(padded, ties)), 1)
-    return Outcome.of(extractor, design, queries, counts, rivals)
+                apart = distance.compare(distance.prepare(features.rows(asked, run), state), known)
+                found = nearest(apart, design.related(asked, references), neighbours)
+                classes = np.where(found < 0, -1, design.classes[references[found]])
+                decisions[block, run] = vote(classes, ties)
+                wrong = (classes != design.classes[asked, None]) & (found >= 0)
+                first = references[found[np.arange(len(block)), wrong.argmax(axis=1)]]
+                rivals[block] = np.where(wrong.any(axis=1), first, rivals[block])
+    return Outcome.of(extractor, design, queries, decisions, rivals)
+
+
+def recognize(extractor: Extractor, design: Design, folds: Sequence[Fold], queries: Array) -> Outcome:
+    """The answers of a Recognizer that is fitted afresh for each fold."""
+    decisions = np.empty((len(queries), extractor.candidate.seeds), np.int32)
+    rivals = np.full(len(queries), -1)
+    folds = [Fold(fold.positions, fold.fitted, fold.fitted) for fold in folds]
+    for fold, features in _described(extractor, folds, queries):
+        for run in range(extractor.candidate.seeds):
+            model = Recognizer(features.descriptor)
+            model.add_rows(features.rows(fold.fitted, run), design.classes[fold.fitted])
+            for block in blocks(fold.positions, extractor.length):
+                matches = model.match_rows(features.rows(queries[block], run))
+                decisions[block, run] = matches.label
+                wrong = matches.label != design.classes[queries[block]]
+                rivals[block[wrong]] = fold.fitted[matches.reference[wrong]]
+    return Outcome.of(extractor, design, queries, decisions, rivals)
+
+
+def _described(
+    extractor: Extractor, folds: Sequence[Fold], queries: Array
+) -> Iterator[tuple[Fold, Features]]:
+    """Each fold with the features of its images, while progress is reported."""
+    needed = [np.union1d(fold.references, queries[fold.positions]) for fold in folds]
+    share = 1.0
+    if not extractor.candidate.learns_features:
+        share = 0.1
+        with extractor.step(1 - share):
+            extractor.features(np.unique(np.concatenate(needed)))
+    for fold, images in zip(folds, needed, strict=True):
+        with extractor.step(share / len(folds)):
+            yield fold, extractor.features(images, fold.fitted)

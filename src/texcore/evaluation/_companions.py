@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from texcore.evaluation._cross_validation import CrossValidationResult
 from texcore.evaluation._features import FeatureCache, Progress
 from texcore.evaluation._few_shot import FewShotResult
 from texcore.evaluation._fixed import FixedResult
@@ -28,7 +29,9 @@ def with_companions(
     data, settings = result.data, result.settings
     if isinstance(result, SweepResult) and "zoom" in result.changes:
         data, settings = result.zooms(), {"neighbours": 1}
-    elif isinstance(result, (SweepResult, FixedResult)) or len(data.values("scale")) < 2:
+    elif (
+        isinstance(result, (CrossValidationResult, SweepResult, FixedResult)) or len(data.values("scale")) < 2
+    ):
         return [result]
     same = {
         key: settings[key] for key in ("train_scale", "test_scales", "ties", "neighbours") if key in settings

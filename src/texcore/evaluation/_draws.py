@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from texcore._batch.parallel import in_order
+from texcore._batch import in_order
 from texcore._core.arrays import Array, Doubles
-from texcore.evaluation._classify import fitted_state
+from texcore.evaluation._classify import Outcome, blocks, fitted_state
 from texcore.evaluation._design import Design
-from texcore.evaluation._features import Extractor
+from texcore.evaluation._features import Extractor, Features
 
 # Up to this many distances are worked out once and looked up by every draw.
 _TABLE_LIMIT = 2**25
-# A draw that refits standardises this many values at a time, so that they stay in cache until compared.
-_CACHED_FEATURES = 2**17
+# A draw that refits standardises smaller blocks, so that they stay in cache until compared.
+_CACHE_COST = 8
 
 
 def most_shots(design: Design, pool: Array) -> Array:
@@ -44,85 +42,97 @@ def draw(design: Design, pool: Array, shots: int, n_draws: int, seed: int) -> Ar
     return chosen
 
 
-@dataclass(frozen=True)
 class Tally:
-    """Accuracy in percent by draw and test level, each image's decisions, and a wrong match for each."""
+    """The decisions of many draws, added up for an Outcome."""
 
-    accuracy: Doubles
-    counts: Doubles
-    rivals: Array
+    def __init__(self, design: Design) -> None:
+        self._classes = classes = design.classes
+        self._tests, self._errors = np.zeros((2, len(classes)), int)
+        self._counts, self._rivals = np.zeros((classes.max() + 1,) * 2, int), np.full(len(classes), -1)
+
+    def add(self, tested: Array, nearest: Array, wrong: Array) -> None:
+        self._tests[tested] += 1
+        self._errors[tested] += wrong
+        self._rivals[tested[wrong]] = nearest[wrong]
+        np.add.at(self._counts, (self._classes[tested], self._classes[nearest]), 1)
+
+    def outcome(self, extractor: Extractor) -> Outcome:
+        tested = np.flatnonzero(self._tests)
+        scores, truth = 1 - self._errors[tested] / self._tests[tested], self._classes[tested]
+        return Outcome(*extractor.summary, tested, truth, scores, self._counts, self._rivals[tested])
 
 
 def run_draws(
-    extractor: Extractor, design: Design, trainings: Array, levels: Array, table: "Lookup"
-) -> Tally:
-    """Classify, under each row of `trainings`, every image whose level is not -1 and is unrelated to it."""
-    classes, n_levels = design.classes, levels.max() + 1
+    extractor: Extractor,
+    design: Design,
+    trainings: Array,
+    levels: Array,
+    table: "Lookup",
+    tally: Tally | None,
+) -> Doubles:
+    """Accuracy in percent by row of `trainings` and level, on the unrelated images whose level is not -1."""
+    classes, n_levels, queries = design.classes, levels.max() + 1, np.flatnonzero(levels >= 0)
     accuracy = np.empty((len(trainings), n_levels))
-    counts, rivals = np.zeros((len(classes), classes.max() + 1)), np.full(len(classes), -1)
     for index, (training, nearest) in enumerate(zip(trainings, table.nearest(trainings), strict=True)):
-        testable = levels >= 0
-        for relation in (design.views, design.units):
-            taken = np.zeros(relation.max() + 1, bool)
-            taken[relation[training]] = True
-            testable &= ~taken[relation]
-        tested = np.flatnonzero(testable)
-        decisions = classes[nearest[tested]]
-        wrong = decisions != classes[tested]
+        tested = design.unrelated(queries, training)
+        wrong = classes[nearest[tested]] != classes[tested]
         sizes = np.bincount(levels[tested], minlength=n_levels)
         errors = np.bincount(levels[tested], wrong, n_levels)
         accuracy[index] = 100 - 100 * errors / np.where(sizes, sizes, np.nan)
-        counts[tested, decisions] += 1
-        rivals[tested[wrong]] = nearest[tested[wrong]]
+        if tally:
+            tally.add(tested, nearest[tested], wrong)
         extractor.advance(1 / len(trainings))
-    return Tally(accuracy, counts, rivals)
+    return accuracy
 
 
 class Lookup:
     """Finds every image's nearest training image, for draws from one pool, with as little work as is sound.
 
-    A dictionary is fitted, and features extracted, for each draw. Feature spreads are fitted for each draw,
-    unless they come from the whole `collection`. Otherwise the draws look distances up in one table.
+    What a descriptor learns, it learns for each draw, unless its distance is fitted without labels on the
+    whole `collection`. Otherwise the draws look distances up in one table.
     """
 
     def __init__(self, extractor: Extractor, pool: Array, collection: bool) -> None:
-        self._extractor, self._pool, self._collection = extractor, pool, collection
-        self._distance, self._labels = extractor.candidate.descriptor.distance, extractor.data.labels
+        self._extractor, self._collection = extractor, collection
         self._everything = np.arange(len(extractor.data))
+        if not extractor.candidate.learns_features:
+            with extractor.step(0):
+                self._shared = self._finder(extractor.features(self._everything), pool)
 
     def nearest(self, trainings: Array) -> Iterator[Array]:
         if self._extractor.candidate.learns_features:
             for training in trainings:
                 with self._extractor.step(0):
-                    features = self._extractor.features(self._everything, training)[0]
+                    features = self._extractor.features(self._everything, training)
                 yield self._finder(features, training)(training)
             return
-        with closing(in_order(self._shared_finder, trainings, len(trainings))) as chunks:
+        with closing(in_order(self._shared, trainings, len(trainings))) as chunks:
             yield from chain.from_iterable(chunks)
 
-    @cached_property
-    def _shared_finder(self) -> Callable[[Array], Array]:
-        return self._finder(self._extractor.features(self._everything, self._pool)[0], self._pool)
-
-    def _finder(self, features: Doubles, pool: Array) -> Callable[[Array], Array]:
-        distance = self._distance
-        step = max(_CACHED_FEATURES // features.shape[1], 1)
-        blocks = np.split(features, range(step, len(features), step))
+    def _finder(self, features: Features, pool: Array) -> Callable[[Array], Array]:
+        distance, rows = features.descriptor.distance, features.rows(self._everything)
+        labels = self._extractor.data.labels
 
         def refitted(training: Array) -> Array:
-            state = fitted_state(distance, features[training], self._labels[training])
-            known = distance.prepare(features[training], state)
+            state = fitted_state(distance, rows[training], labels[training])
+            known = distance.prepare(rows[training], state)
+            parts = blocks(rows, _CACHE_COST * rows.shape[1] + len(training))
             nearest = [
-                distance.compare(distance.prepare(rows, state), known).argmin(axis=1) for rows in blocks
+                distance.compare(distance.prepare(part, state), known).argmin(axis=1) for part in parts
             ]
+            return np.asarray(training[np.concatenate(nearest)])
+
+        def compared(training: Array) -> Array:
+            known, parts = prepared[training], blocks(prepared, len(training))
+            nearest = [distance.compare(part, known).argmin(axis=1) for part in parts]
             return np.asarray(training[np.concatenate(nearest)])
 
         if distance.learn and not self._collection:
             return refitted
-        prepared = distance.prepare(features, fitted_state(distance, features, self._labels))
-        if len(features) * len(pool) > _TABLE_LIMIT:
-            return lambda training: training[distance.compare(prepared, prepared[training]).argmin(axis=1)]
+        prepared = distance.prepare(rows, fitted_state(distance, rows, None))
+        if len(rows) * len(pool) > _TABLE_LIMIT:
+            return compared
         table = np.ascontiguousarray(distance.compare(prepared, prepared[pool]).T)
-        row_of = np.zeros(len(features), int)
+        row_of = np.zeros(len(rows), int)
         row_of[pool] = np.arange(len(pool))
         return lambda training: training[table[row_of[training]].argmin(axis=0)]

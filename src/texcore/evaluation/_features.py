@@ -1,17 +1,20 @@
 """Extraction for experiments: each image is decoded once, and described once by each descriptor."""
 
+import hashlib
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 
+from texcore._batch import in_order
 from texcore._core.arrays import Array, Doubles
-from texcore.datasets import Dataset
-from texcore.datasets._changes import greyed
-from texcore.datasets._lazy import LazyImages, Memory
+from texcore._core.errors import naming
+from texcore.datasets import Dataset, Memory, greyed
+from texcore.descriptor import Descriptor
 from texcore.evaluation._methods import Candidate
 from texcore.repeats import seeded_features
 
@@ -23,35 +26,80 @@ class FeatureCache:
     """Decoded images and their features. Give one as `cache=` to several protocols, and they share both.
 
     It recognises images by the Dataset that they came from, through any `subset`, and a descriptor by its
-    spec or, for a function or a Descriptor, by its identity.
+    spec or, for a function or a Descriptor, by its identity. Up to 512 MB of decoded images are kept.
+
+    Examples
+    --------
+    >>> from texcore import datasets, evaluation
+    >>> data, cache = datasets.load("demo").subset(["cord", "sand"], scale=[6, 2]), FeatureCache()
+    >>> accuracy = evaluation.scale_invariance(data, "lbp", cache=cache)
+    >>> ranks = evaluation.rank_measures(data, "lbp", cache=cache)  # extracts nothing
     """
 
     def __init__(self) -> None:
         self._memories: dict[Hashable, Memory] = {}
+        self._digests: dict[Hashable, dict[int, bytes | None]] = {}
         self._shelves: dict[Hashable, _Shelf] = {}
 
-    def memory(self, data: Dataset, *, grey: bool = False) -> Memory:
+    def _memory(self, data: Dataset, *, grey: bool = False) -> Memory:
         make = data.images.make
         return self._memories.setdefault(
             (make, grey), Memory((lambda key: greyed(make(key))) if grey else make)
         )
 
-    def shelf(self, memory: Memory, candidate: Candidate, training: Hashable) -> "_Shelf":
-        given = candidate.given
-        key = memory, given if isinstance(given, str) else id(given), candidate.seeds, training
-        return self._shelves.setdefault(key, _Shelf(given))
+    def _pictures(self, data: Dataset, images: Array) -> Array:
+        """A number for each of these images, which equal pictures share."""
+        memory, keys = self._memory(data), data.images.keys[images].tolist()
+        digests = self._digests.setdefault(memory, {})
+        unseen = [key for key in keys if key not in digests]
+        found = chain.from_iterable(in_order(lambda key: _digest(memory(key)), unseen, len(unseen)))
+        digests.update(zip(unseen, found, strict=True))
+        numbers: dict[bytes | int, int] = {}
+        return np.array([numbers.setdefault(digests[key] or key, len(numbers)) for key in keys])
 
-    def forget_features(self) -> None:
-        self._shelves.clear()
+
+def _digest(image: Array) -> bytes | None:
+    """The same for the same pixel values, whatever their type or mask, and for grey stored as RGB.
+
+    A picture of one colour has none: blank tiles are equal without showing one specimen.
+    """
+    pixels = np.atleast_3d(np.asarray(image))
+    if not pixels.size or all((part == pixels[0, 0]).all() for part in (pixels[:1], pixels)):
+        return None
+    if (pixels[:1] == pixels[:1, :, :1]).all() and (pixels == pixels[:, :, :1]).all():
+        pixels = pixels[:, :, :1]
+    if pixels.dtype != np.uint8 and pixels.dtype.kind in "uifb":
+        with np.errstate(invalid="ignore"):
+            narrow = pixels.astype(np.uint8)
+        pixels = narrow if np.array_equal(narrow, pixels) else pixels.astype(np.float64)
+    digest = hashlib.sha256(repr(pixels.shape).encode())
+    digest.update(np.ascontiguousarray(pixels).data)
+    return digest.digest()
 
 
 @dataclass
 class _Shelf:
-    """The `(seeds, features)` rows that one descriptor gave, by image."""
+    """The `(seeds, features)` rows that one descriptor gave after one fit, by image."""
 
     owner: object  # held, so that no other object can take its id
+    descriptor: Descriptor
     rows: dict[int, Doubles] = field(default_factory=dict)
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Features:
+    """Extracted features, with the descriptor that made them. A join has a shelf for each part."""
+
+    descriptor: Descriptor
+    shelves: list[_Shelf]
+    keys: Array
+
+    def rows(self, images: Array, run: int = 0) -> Doubles:
+        """The rows of these images, under the seed numbered `run`."""
+        keys = self.keys[images].tolist()
+        parts = [np.array([shelf.rows[key][run] for key in keys]) for shelf in self.shelves]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 class Extractor:
@@ -61,14 +109,19 @@ class Extractor:
         self,
         data: Dataset,
         candidate: Candidate,
-        cache: FeatureCache,
+        shelves: dict[Hashable, _Shelf],
         memory: Memory,
         report: Callable[[float], None],
     ) -> None:
-        self._memory = memory
-        self.data, self.candidate, self._cache, self._report = data, candidate, cache, report
-        self.length, self.seconds_per_image = 0, 0.0
+        self._memory, self._images = memory, data.images.through(memory)
+        self.data, self.candidate, self._shelves, self._report = data, candidate, shelves, report
+        self.length, self._seconds_per_image = 0, 0.0
         self._done, self._span = 0.0, 1.0
+
+    @property
+    def summary(self) -> tuple[str, str, int, float]:
+        """The label, the spec, the number of features and the CPU seconds for an image."""
+        return self.candidate.label, self.candidate.descriptor.spec, self.length, self._seconds_per_image
 
     @contextmanager
     def step(self, share: float) -> Iterator[None]:
@@ -84,45 +137,44 @@ class Extractor:
         self._done += share * self._span
         self._report(self._done)
 
-    def features(self, rows: Array, training: Array) -> Doubles:
-        """The `(seeds, rows, features)` array. A dictionary is fitted on the images `training` alone."""
-        keys = self.data.images.keys
-        learned_on = keys[training].tobytes() if self.candidate.learns_features else None
-        shelf = self._cache.shelf(self._memory, self.candidate, learned_on)
-        missing = np.array([row for row in rows if keys[row] not in shelf.rows], int)
-        if len(missing):
-            start = time.process_time() - self._memory.seconds
-            extracted = self._extract(self.data.images.through(self._memory), missing, training)
-            shelf.seconds += max(time.process_time() - self._memory.seconds - start, 0)
-            shelf.rows.update(zip(keys[missing].tolist(), extracted.swapaxes(0, 1), strict=True))
-        features = np.stack([shelf.rows[key] for key in keys[rows].tolist()], axis=1)
-        self.length, self.seconds_per_image = features.shape[2], shelf.seconds / len(shelf.rows)
+    def features(self, images: Array, fitted: Array | None = None) -> Features:
+        """Describe these images. A descriptor that learns its features does so on `fitted` alone."""
+        parts, shelves = self.candidate.parts, []
+        for row in parts or [self.candidate]:
+            with self.step(1 / max(len(parts), 1)), naming(row.label):
+                shelves.append(self._filled(row, images, fitted))
+        features = Features(
+            self.candidate.descriptor if parts else shelves[0].descriptor, shelves, self._images.keys
+        )
+        self.length = features.rows(images[:1]).shape[1]
+        self._seconds_per_image = sum(shelf.seconds / len(shelf.rows) for shelf in shelves)
         return features
 
-    def _extract(self, images: LazyImages, rows: Array, training: Array) -> Doubles:
-        descriptor, wanted = self.candidate.descriptor, images[rows]
-        done = 0
+    def _filled(self, row: Candidate, images: Array, fitted: Array | None) -> _Shelf:
+        keys, training = self._images.keys, fitted if row.learns_features else None
+        identity = row.given if isinstance(row.given, str) else id(row.given)
+        key = self._memory, identity, row.seeds, None if training is None else keys[training].tobytes()
+        shelf = self._shelves.setdefault(key, _Shelf(row.given, row.descriptor))
+        missing = images[[key not in shelf.rows for key in keys[images].tolist()]]
+        if not len(missing):
+            return shelf
+        start, done, wanted = time.process_time() - self._memory.seconds, 0, self._images[missing]
 
         def count(more: int) -> None:
             nonlocal done
             done += more
-            self._report(self._done + self._span * min(done / len(rows), 1))
+            self._report(self._done + self._span * min(done / len(missing), 1))
 
-        with labelled(self.candidate.label):
-            if not self.candidate.learns_features:
-                return descriptor.extract(wanted, progress=count)[None]
-            first = descriptor.options.get("seed", 0)
-            seeds = range(first, first + self.candidate.seeds)
-            labels = self.data.labels[training]
-            return np.stack(seeded_features(descriptor, images[training], labels, wanted, seeds, count))
-
-
-@contextmanager
-def labelled(label: str) -> Iterator[None]:
-    """Put the descriptor's label into a complaint."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        if type(error) not in (ValueError, TypeError):
-            raise
-        raise type(error)(f"{label}: {error}") from error
+        if row.seeds > 1:
+            first = row.descriptor.options.get("seed", 0)
+            seeds, labels = range(first, first + row.seeds), self.data.labels[training]
+            runs = seeded_features(row.descriptor, self._images[training], labels, wanted, seeds, count)
+        else:
+            if training is not None and not shelf.rows:
+                unfitted = row.descriptor.with_options()
+                shelf.descriptor = unfitted.fit_features(self._images[training], self.data.labels[training])
+            runs = [shelf.descriptor.extract(wanted, progress=count)]
+        shelf.seconds += max(time.process_time() - self._memory.seconds - start, 0)
+        by_image = np.stack(runs, axis=1) if len(runs) > 1 else runs[0][:, None]
+        shelf.rows.update(zip(keys[missing].tolist(), by_image, strict=True))
+        return shelf

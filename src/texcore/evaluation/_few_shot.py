@@ -8,16 +8,15 @@ import numpy as np
 
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles
-from texcore.datasets import Dataset, load, rescaled
-from texcore.datasets._values import Value
-from texcore.evaluation._classify import Outcome
-from texcore.evaluation._design import Design, Scales, choose_scales, require_classes
+from texcore.datasets import Dataset, Value, load, rescaled
+from texcore.evaluation._design import Design, require_classes
 from texcore.evaluation._draws import Lookup, Tally, draw, most_shots, run_draws
 from texcore.evaluation._features import Extractor, FeatureCache, Progress
 from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._scale import Data
+from texcore.evaluation._scale_choice import Scales, choose_scales
 from texcore.evaluation._table import Table, figure
 
 if TYPE_CHECKING:
@@ -45,17 +44,52 @@ def few_shot(
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "FewShotResult":
-    """1-NN from `shots` random training images a class, over many draws (Vácha and Haindl, Tables 2 and 3).
+    """Classify by 1-NN from a few random training images a class, over many draws.
 
-    Data with one scale or none is first `rescaled` from 100% to 50%, unless `rescale=False`. Training images
-    come from one scale. No image of a drawn one's view, group or source photograph is tested. `shots` are
-    1 to 6 by default, or as many of those as the smallest class allows. `matrix` repeats the fewest shots
-    from every test scale.
+    Training images come from one scale. No image of a drawn one's view, group or picture is tested.
 
-    Feature spreads are fitted on each draw's training images; `spreads="collection"` fits them on all
-    images, test images included, as the paper does. A descriptor that learns a dictionary must learn it and
-    extract again for each draw, so it gets only the first `dictionary_draws`.
+    Parameters
+    ----------
+    data : Dataset, str or path
+        Labelled images, or anything that `datasets.load` opens.
+    descriptors : str, callable, Descriptor, Method, or a list or dict of these, optional
+        The rows to compare; a dict's keys name them. By default, `lbp`, `blobs`, `car` and `scale_ladder`.
+    shots : int or list of int, optional
+        Training images a class. By default 1 to 6, or as many of those as the smallest class allows.
+    draws : int
+        How many random choices of them to average. All descriptors get the same ones.
+    train_scale : number or str, optional
+        By default the database's customary one, or else the lowest.
+    test_scales : list, optional
+        By default the database's customary ones, or else all.
+    rescale : bool, optional
+        Make scales from 100% to 50% with `datasets.rescaled`. By default, where the data has one or none.
+    spreads : {"training", "collection"}
+        What a distance that standardises features is fitted on: each draw's training images or, as in the
+        paper, all images, test images included. It is then given no labels.
+    matrix : bool
+        Repeat the fewest shots from every test scale.
+    dictionary_draws : int
+        How many of the draws a descriptor gets if it learns its features, and so extracts again for each.
+    seed : int
+        Sets the draws.
+    cache : FeatureCache, optional
+        Shares decoded images and features with other calls.
+    progress : callable, optional
+        Called with the label of the descriptor at work and the share of the experiment that is done.
 
+    Returns
+    -------
+    FewShotResult
+        Accuracy by number of training images and test scale.
+
+    References
+    ----------
+    .. [1] P. Vácha and M. Haindl, "Texture recognition under scale and illumination variations", Journal of
+           Information and Telecommunication 8:1, 130–148, 2024, Tables 2 and 3.
+
+    Examples
+    --------
     >>> data = load("demo").subset(["brick", "cord", "sand"])
     >>> few_shot(data, "lbp", shots=[1, 3], draws=20).by_shots.shape
     (1, 2, 5)
@@ -65,32 +99,33 @@ def few_shot(
     spreads = options.choice("spreads", spreads, SPREADS)
     seed = options.integer("seed", seed, 0, 2**32)
     scales = choose_scales(_with_scales(load(data), rescale), train_scale, test_scales)
-    design = Design(scales.data)
+    lineup = Lineup(descriptors, scales.data, cache, progress, one_seed=True)
+    design = Design(scales.data, lineup.pictures)
     notes = [*design.notes, *scales.notes]
-    counts = _shots(design, scales.at(scales.train), shots, notes)
+    counts = _shots(design, scales.training(scales.train), shots, notes)
     plan = {scales.train: counts}
-    if matrix and (short := [s for s in scales.tests if most_shots(design, scales.at(s)).min() < counts[0]]):
+    if matrix and (
+        short := [s for s in scales.tests if most_shots(design, scales.training(s)).min() < counts[0]]
+    ):
         notes.append(f"No scale matrix: a class has too few images at scale {short[0]} to train on.")
         matrix = False
     plan |= {scale: counts[:1] for scale in scales.tests if matrix and scale not in plan}
-    chosen = {scale: draw(design, scales.at(scale), max(plan[scale]), draws, seed) for scale in plan}
+    chosen = {scale: draw(design, scales.training(scale), max(plan[scale]), draws, seed) for scale in plan}
     outcomes, by_shots, squares = [], [], []
-    lineup = Lineup(descriptors, scales.data, cache, progress, one_seed=True)
     for extractor in lineup:
         n_draws = dictionary_draws if extractor.candidate.learns_features else draws
         drawn = {scale: images[:n_draws] for scale, images in chosen.items()}
-        tallies = _tallies(extractor, design, scales, plan, drawn, spreads == "collection")
-        first = tallies[scales.train][0]
-        tested = np.flatnonzero(first.counts.any(axis=1))
-        outcomes.append(Outcome.of(extractor, design, tested, first.counts[tested], first.rivals[tested]))
-        by_shots.append(np.array([tally.accuracy for tally in tallies[scales.train]]))
+        tally = Tally(design)
+        accuracies = _accuracies(extractor, design, scales, plan, drawn, spreads == "collection", tally)
+        outcomes.append(tally.outcome(extractor))
+        by_shots.append(np.array(accuracies[scales.train]))
         if matrix:
-            squares.append([np.nanmean(tallies[scale][0].accuracy, axis=0) for scale in scales.tests])
+            squares.append([np.nanmean(accuracies[scale][0], axis=0) for scale in scales.tests])
     if learners := [row.label for row in lineup.rows if row.learns_features]:
-        notes.append(f"Only {dictionary_draws} draws, each with its own dictionary: {'; '.join(learners)}.")
+        notes.append(f"Only {dictionary_draws} draws, each with its own fit: {'; '.join(learners)}.")
     if spreads == "collection":
         notes.append(
-            "Feature spreads were fitted on the whole collection, test images included, as in the paper."
+            "As in the paper, distances were fitted on all images, test images included, without labels."
         )
     settings = {"train_scale": scales.train, "test_scales": scales.tests, "shots": counts}
     return FewShotResult(
@@ -139,37 +174,40 @@ def _shots(design: Design, pool: Array, given: int | Iterable[int] | None, notes
     return counts
 
 
-def _tallies(
+def _accuracies(
     extractor: Extractor,
     design: Design,
     scales: Scales,
     plan: dict[Value, list[int]],
     drawn: dict[Value, Array],
     collection: bool,
-) -> dict[Value, list[Tally]]:
-    """A tally for each training scale and number of shots in the plan."""
+    first: Tally,
+) -> dict[Value, list[Doubles]]:
+    """Accuracy by draw and test scale, for each scale and number of shots. Only the `first` is tallied."""
     levels = np.full(len(scales.data), -1)
     for level, scale in enumerate(scales.tests):
-        levels[scales.at(scale)] = level
+        levels[scales.tested(scale)] = level
     share = 1 / sum(map(len, plan.values()))
     if not extractor.candidate.learns_features:
         share /= 2
         with extractor.step(0.5):
-            extractor.features(np.arange(len(levels)), levels[:0])
-    tallies: dict[Value, list[Tally]] = {}
+            extractor.features(np.arange(len(levels)))
+    accuracies: dict[Value, list[Doubles]] = {}
     for scale, counts in plan.items():
-        table = Lookup(extractor, scales.at(scale), collection)
+        table = Lookup(extractor, scales.training(scale), collection)
         for count in counts:
             with extractor.step(share):
                 trainings = drawn[scale][:, :count].reshape(len(drawn[scale]), -1)
-                tally = run_draws(extractor, design, trainings, levels, table)
-            if np.isnan(tally.accuracy).all(axis=0).any():
+                accuracy = run_draws(
+                    extractor, design, trainings, levels, table, None if accuracies else first
+                )
+            if np.isnan(accuracy).all(axis=0).any():
                 raise ValueError(
                     f"with {count} training image(s) a class, a test scale has no image left outside their "
                     "groups and views; use fewer shots, or other test scales"
                 )
-            tallies.setdefault(scale, []).append(tally)
-    return tallies
+            accuracies.setdefault(scale, []).append(accuracy)
+    return accuracies
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -244,8 +282,8 @@ class FewShotResult(Classification):
         return [
             main,
             *by_scale,
-            self.ranking_table(),
-            *self.matrix_tables(),
+            self._ranking_table(),
+            *self._matrix_tables(),
         ]
 
     def plot(self, *, narrow: bool = False) -> "Figure":

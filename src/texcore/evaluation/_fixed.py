@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from texcore.datasets import load
-from texcore.datasets._values import Value, distinct
+from texcore.datasets import Value, distinct, load
 from texcore.evaluation._classify import classify
-from texcore.evaluation._design import Design, choose_scales
+from texcore.evaluation._design import Design
 from texcore.evaluation._features import FeatureCache, Progress
 from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._scale import Data
+from texcore.evaluation._scale_choice import choose_scales
 from texcore.evaluation._table import Table, figure
 
 
@@ -29,12 +29,39 @@ def fixed_condition(
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "FixedResult":
-    """1-NN from the images that meet `train_where`, scored on the others (Vácha and Haindl, Table 4).
+    """Classify by 1-NN from the images of one condition, and score the others by the values of a column.
 
-    Accuracy is given for each value of the column `score_by`, by default the first in `train_where`. Where
-    the data has scales, both sides stay at the training scale, unless `test_scales` are given or the score is
-    by scale.
+    Parameters
+    ----------
+    data : Dataset, str or path
+        Labelled images, or anything that `datasets.load` opens.
+    descriptors : str, callable, Descriptor, Method, or a list or dict of these, optional
+        The rows to compare; a dict's keys name them. By default, `lbp`, `blobs`, `car` and `scale_ladder`.
+    train_where : dict
+        Columns, each with the value or values that training images have.
+    score_by : str, optional
+        The column to give accuracy by. By default, the first in `train_where`.
+    train_scale : number or str, optional
+        Where the data has scales: by default the database's customary one, or else the lowest.
+    test_scales : list, optional
+        By default the training scale alone, unless the score is by scale.
+    cache : FeatureCache, optional
+        Shares decoded images and features with other calls.
+    progress : callable, optional
+        Called with the label of the descriptor at work and the share of the experiment that is done.
 
+    Returns
+    -------
+    FixedResult
+        Accuracy at each value of the scoring column.
+
+    References
+    ----------
+    .. [1] P. Vácha and M. Haindl, "Texture recognition under scale and illumination variations", Journal of
+           Information and Telecommunication 8:1, 130–148, 2024, Table 4.
+
+    Examples
+    --------
     >>> data = load("demo").subset(["brick", "cord", "sand"])
     >>> fixed_condition(data, "lbp", train_where={"illumination": "frontal"}).levels
     ['side', 'top']
@@ -55,7 +82,10 @@ def fixed_condition(
             scales = choose_scales(data, scales.train, [scales.train])
         data, wanted["scale"] = scales.data, scales.train
         testable = data.matches({"scale": scales.tests})
-    design, trains = Design(data), data.matches(wanted)
+    lineup = Lineup(descriptors, data, cache, progress)
+    design = Design(data, lineup.pictures, split="split" not in wanted)
+    meets = data.matches(wanted)
+    trains = meets & design.trainable
     condition = ", ".join(
         f"{name}={'+'.join(map(str, distinct(data.column(name)[trains])))}" for name in wanted
     )
@@ -65,7 +95,7 @@ def fixed_condition(
             "choose another condition, or leave the class out"
         )
     notes = design.notes
-    training, others = np.flatnonzero(trains), np.flatnonzero(testable & ~trains)
+    training, others = np.flatnonzero(trains), np.flatnonzero(testable & design.testable & ~meets)
     queries = others[design.count_references(others, training) > 0]
     if not len(queries):
         raise ValueError(f"no image is left to test outside the groups and views of those with {condition}")
@@ -75,8 +105,8 @@ def fixed_condition(
             "they share a group or view with every training image of their class."
         )
     levels = distinct(data.column(score_by)[queries])
-    lineup = Lineup(descriptors, data, cache, progress)
-    outcomes = [classify(extractor, design, training, queries) for extractor in lineup]
+    folds = design.folds(training, queries)
+    outcomes = [classify(extractor, design, folds, queries) for extractor in lineup]
     members = [np.flatnonzero(data.column(score_by) == level) for level in levels]
     return FixedResult(
         design,
@@ -108,4 +138,4 @@ class FixedResult(Classification):
             for name, row in zip(self.descriptors, self.accuracy, strict=True)
         ]
         title = f"1-NN accuracy (%) by {self.axis}, trained where {self.settings['train_where']}"
-        return [Table(title, ["Descriptor", *map(str, self.levels), "Mean"], rows), self.ranking_table()]
+        return [Table(title, ["Descriptor", *map(str, self.levels), "Mean"], rows), self._ranking_table()]

@@ -5,14 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from texcore._batch import Images
+from texcore._core.errors import naming
 from texcore.datasets import Dataset
-from texcore.datasets._lazy import LazyImages
-from texcore.evaluation._features import Extractor, FeatureCache, Progress, labelled
+from texcore.evaluation._design import require_classes
+from texcore.evaluation._features import Extractor, FeatureCache, Progress
 from texcore.evaluation._methods import Candidate, Descriptors, as_methods, candidates
 
 
 class Lineup:
-    """The rows that can run on a data set, with notes on them. Iterating gives each row's Extractor."""
+    """The rows that can run on a data set, with notes on them. Iterating gives each row's Extractor.
+
+    Every image is read first. `pictures` numbers them so that equal ones, and their copies, share a number.
+    """
 
     def __init__(
         self,
@@ -23,13 +28,17 @@ class Lineup:
         *,
         one_seed: bool = False,
     ) -> None:
-        self._data, self._progress = data, progress
-        self._cache, self._keep_features = cache or FeatureCache(), cache is not None
+        require_classes(data)
         methods = as_methods(descriptors)
+        self._data, self._progress = data, progress
+        joins = any(isinstance(method.descriptor, (list, tuple)) for method in methods)
+        self._keep_features = cache is not None or joins
+        cache = cache or FeatureCache()
         # Copies of a photograph are alike in size and kind, so the first stands for all.
-        firsts = np.unique(data.photographs, return_index=True)[1]
-        survey = self._cache.memory(data).survey(data.images.keys[firsts].tolist())
-        self._memory = self._cache.memory(data, grey=survey.mixed)
+        _, firsts, sources = np.unique(data.photographs, return_index=True, return_inverse=True)
+        self.pictures = cache._pictures(data, firsts)[sources]
+        self.survey = survey = cache._memory(data).survey(data.images.keys[firsts].tolist())
+        self._memory, self._shelves = cache._memory(data, grey=survey.mixed), cache._shelves
         rows, notes = candidates(methods, survey, one_seed=one_seed)
         self.notes = [*survey.notes, *notes]
         smallest = firsts[[survey.shapes[:, :2].min(axis=1).argmin()]]
@@ -39,21 +48,28 @@ class Lineup:
                 " ".join(["there is no descriptor to evaluate; give one, such as 'lbp'.", *self.notes])
             )
 
+    @property
+    def paper_notes(self) -> list[str]:
+        """What to say where rows that ask for it are fitted on their test views."""
+        labels = "; ".join(row.label for row in self.rows if row.fit_once and row.learns)
+        note = "As in the paper, these were fitted on the whole training scale, test images included"
+        return [f"{note}, which flatters them: {labels}."] if labels else []
+
     def __iter__(self) -> Iterator[Extractor]:
         for index, row in enumerate(self.rows):
             self._report(index, 0)
-            yield Extractor(self._data, row, self._cache, self._memory, partial(self._report, index))
+            yield Extractor(self._data, row, self._shelves, self._memory, partial(self._report, index))
             self._report(index, 1)
             if not self._keep_features:
-                self._cache.forget_features()
+                self._shelves.clear()
 
-    def _accepting(self, rows: list[Candidate], smallest: LazyImages) -> list[Candidate]:
+    def _accepting(self, rows: list[Candidate], smallest: Images) -> list[Candidate]:
         """Let a catalogue descriptor refuse now, and not after the others' minutes of work."""
         kept = []
         for row in rows:
             try:
-                if row.descriptor.entry and not row.learns_features and (len(rows) > 1 or row.optional):
-                    with labelled(row.label):
+                if row.descriptor.builtin and not row.learns_features and (len(rows) > 1 or row.optional):
+                    with naming(row.label):
                         row.descriptor.extract(smallest)
             except ValueError as refusal:
                 if not row.optional:

@@ -13,6 +13,35 @@ _EXACT_BELOW = 25
 _Z_95 = 1.959964
 
 
+def nearest(distances: Doubles, barred: Array, count: int) -> Array:
+    """The columns of each row's `count` least distances that are not barred, in order; -1 past the last.
+
+    >>> nearest(np.array([[5.0, 1, 0, 1]]), np.array([[False, False, True, False]]), 4)
+    array([[ 1,  3,  0, -1]])
+    """
+    distances = np.fmin(distances, np.finfo(np.float64).max, dtype=np.float64)
+    distances[barred] = np.inf
+    found, rows = np.empty((len(distances), count), int), np.arange(len(distances))
+    for column in found.T:
+        least = distances.argmin(axis=1)
+        column[:] = np.where(distances[rows, least] < np.inf, least, -1)
+        distances[rows, least] = np.inf
+    return found
+
+
+def most_frequent(decisions: Array, truth: Array) -> Array:
+    """Each row's most frequent class. Where a wrong class ties with the right one, it is taken.
+
+    >>> most_frequent(np.array([[0, 2, 0], [0, 2, 1]]), np.array([0, 0]))
+    array([0, 1])
+    """
+    size = int(decisions.max()) + 1
+    pairs, counts = np.unique(np.arange(len(truth))[:, None] * size + decisions, return_counts=True)
+    rows, classes = np.divmod(pairs, size)
+    order = np.lexsort((classes == truth[rows], -counts, rows))
+    return np.asarray(classes[order][np.unique(rows, return_index=True)[1]])
+
+
 def vote(neighbours: Array, ties: str) -> Array:
     """The k-NN decision for k = 1, 2, ..., from each query's neighbours' classes, nearest first.
 
@@ -55,16 +84,22 @@ def mcnemar(first: Array, second: Array) -> float:
     return math.erfc(max(abs(lost - gained) - 1, 0) / math.sqrt(2 * total))
 
 
-def interval(accuracy: float, scores: Doubles, units: Array) -> tuple[float, float]:
+def interval(
+    accuracy: float, scores: Doubles, units: Array, weights: Doubles | None = None
+) -> tuple[float, float]:
     """Wilson's 95% interval around an accuracy in percent, for images that are related within units.
 
-    The sample size is the number of independent answers that would vary as little as these scores' mean
-    does from unit to unit, and at most the number of images. Where nothing varies it is the number of units.
+    The sample size is the number of independent answers that would vary as little as these scores' weighted
+    mean does from unit to unit, and at most Kish's effective number of images. Where nothing varies it is at
+    most the number of units.
     """
     _, members = np.unique(units, return_inverse=True)
-    n_units, mean = members.max() + 1, scores.mean()
-    variance = (np.bincount(members, scores - mean) ** 2).sum() / len(scores) ** 2
-    size = min(mean * (1 - mean) / variance, len(scores)) if variance > 1e-18 else n_units
+    weights = np.full(len(scores), 1 / len(scores)) if weights is None else weights / weights.sum()
+    mean = weights @ scores
+    variance = (np.bincount(members, weights * (scores - mean)) ** 2).sum()
+    size = min(
+        mean * (1 - mean) / variance if variance > 1e-18 else members.max() + 1, 1 / (weights @ weights)
+    )
     share, pull = accuracy / 100, _Z_95**2 / size
     reach = math.sqrt(max(pull * share * (1 - share), 0) + pull**2 / 4)
     low, high = ((share + pull / 2 + sign * reach) / (1 + pull) for sign in (-1, 1))

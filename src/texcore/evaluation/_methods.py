@@ -1,8 +1,7 @@
 """The rows of an experiment: descriptors, each with a label and a number of runs."""
 
-import copy
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -10,22 +9,42 @@ from numpy.typing import ArrayLike
 
 from texcore._algorithms.dictionary import MAX_SEEDS
 from texcore._core import options
-from texcore.datasets._lazy import Survey
-from texcore.descriptor import Descriptor, as_descriptor
-from texcore.descriptor._spec import format_spec, parse_spec
+from texcore.datasets import Survey
+from texcore.descriptor import Descriptor, as_descriptor, format_spec, parse_spec
+from texcore.recognizer import Recognizer
 
-Describer: TypeAlias = str | Descriptor | Callable[..., ArrayLike]
+Part: TypeAlias = str | Descriptor | Callable[..., ArrayLike]
+Describer: TypeAlias = Part | Sequence[Part]
 
 DEFAULT_DESCRIPTORS = ("lbp", "blobs", "car", "scale_ladder")
 
 
 @dataclass(frozen=True)
 class Method:
-    """A row of an experiment. Results of a descriptor that learns a dictionary are averaged over `seeds`.
+    """A row of an experiment.
 
-    A row that `needs_colour` is left out on grey images. An `eight_bit` row's spec is written for such
-    images: on others it drops its `value_range` or, having none to drop, is left out. An `optional` row is
-    left out if the images are too small for it.
+    Parameters
+    ----------
+    label : str
+        Its name in the tables.
+    descriptor : str, callable, Descriptor or list
+        What describes the images. A list is joined, as by `Recognizer`.
+    seeds : int
+        The results of a descriptor that learns a dictionary are averaged over this many.
+    needs_colour : bool
+        Leave the row out on grey images.
+    eight_bit : bool
+        The spec is written for 8-bit images. On others it drops its `value_range` or, having none to drop,
+        is left out.
+    optional : bool
+        Leave the row out if the images are too small for it.
+    fit_once : bool
+        In `scale_invariance` and `rank_measures`, fit on the whole training scale, as Uhl and Wimmer do,
+        although its views are then tested. That flatters the row, and a note says so.
+
+    Examples
+    --------
+    >>> row = Method("SIFT textons", "dense_sift:textons=10", seeds=5)
     """
 
     label: str
@@ -34,6 +53,7 @@ class Method:
     needs_colour: bool = False
     eight_bit: bool = False
     optional: bool = False
+    fit_once: bool = False
 
 
 Descriptors: TypeAlias = Describer | Method | Iterable[Describer | Method] | Mapping[str, Describer] | None
@@ -47,11 +67,18 @@ class Candidate:
     descriptor: Descriptor
     seeds: int
     given: Describer
-    optional: bool
+    optional: bool = False
+    fit_once: bool = False
+    #: The parts of a join that learns no features, whose rows are then put together from theirs.
+    parts: Sequence["Candidate"] = ()
 
     @property
     def learns_features(self) -> bool:
-        return bool(self.descriptor.entry and self.descriptor.entry.learn)
+        return self.descriptor.learns
+
+    @property
+    def learns(self) -> bool:
+        return self.learns_features or self.descriptor.distance.learn is not None
 
 
 def candidates(methods: list[Method], survey: Survey, *, one_seed: bool) -> tuple[list[Candidate], list[str]]:
@@ -59,12 +86,13 @@ def candidates(methods: list[Method], survey: Survey, *, one_seed: bool) -> tupl
     methods, notes = _suited(methods, survey)
     ready, seen = [], Counter[str]()
     for method in methods:
-        descriptor = _unfitted(method.descriptor)
-        label = method.label or descriptor.spec
-        seen[label] += 1
-        label = label if seen[label] == 1 else f"{label} ({seen[label]})"
-        row = Candidate(label, descriptor, 1, method.descriptor, method.optional)
-        ready.append(replace(row, seeds=method.seeds) if row.learns_features and not one_seed else row)
+        row = _candidate(method.label, method.descriptor)
+        seen[row.label] += 1
+        label = row.label if seen[row.label] == 1 else f"{row.label} ({seen[row.label]})"
+        seeds = method.seeds if row.learns_features and row.descriptor.builtin and not one_seed else 1
+        ready.append(
+            replace(row, label=label, seeds=seeds, optional=method.optional, fit_once=method.fit_once)
+        )
     return ready, notes
 
 
@@ -81,7 +109,7 @@ def as_methods(descriptors: Descriptors) -> list[Method]:
         for row in descriptors
     ]
     for method in methods:
-        as_descriptor(method.descriptor)
+        _candidate(method.label, method.descriptor)
         options.integer("seeds", method.seeds, 1, MAX_SEEDS)
     return methods
 
@@ -104,9 +132,11 @@ def _suited(methods: list[Method], survey: Survey) -> tuple[list[Method], list[s
     return kept, [f"{remark}: {'; '.join(labels)}." for remark, labels in remarks.items()]
 
 
-def _unfitted(given: Describer) -> Descriptor:
-    if not isinstance(given, Descriptor):
-        return Descriptor(given)
-    descriptor = copy.copy(given)
-    descriptor.learned, descriptor.distance_state = {}, None
-    return descriptor
+def _candidate(label: str, given: Describer) -> Candidate:
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        descriptor = as_descriptor(given).with_options()
+        return Candidate(label or descriptor.spec, descriptor, 1, given)
+    parts = [_candidate(part if isinstance(part, str) else "", part) for part in given]
+    joined = Recognizer([part.descriptor for part in parts]).descriptor
+    row = Candidate(label or " + ".join(part.label for part in parts), joined, 1, given)
+    return row if row.learns_features else replace(row, parts=parts)

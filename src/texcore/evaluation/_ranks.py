@@ -1,5 +1,6 @@
 """Uhl and Wimmer's rank measures: how near an image lies to its other scales, views and lights."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,16 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from texcore._core.arrays import Array
-from texcore.datasets import load
-from texcore.datasets._values import Value
-from texcore.evaluation._classify import fitted_state
-from texcore.evaluation._design import Design, Scales, choose_scales
+from texcore.datasets import Value, load
+from texcore.evaluation._classify import fitted_state, needed_folds
+from texcore.evaluation._design import Design
 from texcore.evaluation._features import Extractor, FeatureCache, Progress
 from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._measures import ranks_of, rating
 from texcore.evaluation._methods import Descriptors, as_methods
 from texcore.evaluation._result import Record, Result
 from texcore.evaluation._scale import Data, scale_invariance
+from texcore.evaluation._scale_choice import Scales, choose_scales
 from texcore.evaluation._table import Table
 
 if TYPE_CHECKING:
@@ -41,13 +42,43 @@ def rank_measures(
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "RankResult":
-    """RoSS, RoSVS, RoSIS and RoS (Uhl and Wimmer, section 5.2), as far as the data's columns allow.
+    """Rank each image's other scales, viewpoints and lights by their distance from it.
 
-    For each training image, one test scale's images are put in order of distance. A measure is the median,
-    over all training images, of the ranks of those that `MEASURES` describes. Except in RoSS, the image's
-    own view is first taken out of the order. `ties` and `neighbours` set up the k-NN accuracy whose inverse
-    is compared with RoS.
+    For each training image, one test scale's images are put in order of distance. RoSS, RoSVS, RoSIS and RoS
+    are the median ranks of certain images in those orders, as far as the data's columns identify them. Except
+    in RoSS, the image's own view and group are first taken out. No fit sees the image that is ranked from.
 
+    Parameters
+    ----------
+    data : Dataset, str or path
+        Labelled images, or anything that `datasets.load` opens.
+    descriptors : str, callable, Descriptor, Method, or a list or dict of these, optional
+        The rows to compare; a dict's keys name them. By default, `lbp`, `blobs`, `car` and `scale_ladder`.
+    train_scale : number or str, optional
+        By default the database's customary one, or else the lowest.
+    test_scales : list, optional
+        By default the database's customary ones, or else all.
+    ties : {"nearest", "lowest"}
+        As in `scale_invariance`, whose inverted accuracy is compared with RoS.
+    neighbours : int, optional
+        Likewise.
+    cache : FeatureCache, optional
+        Shares decoded images and features with other calls.
+    progress : callable, optional
+        Called with the label of the descriptor at work and the share of the experiment that is done.
+
+    Returns
+    -------
+    RankResult
+        The measures of each descriptor at each test scale.
+
+    References
+    ----------
+    .. [1] A. Uhl and G. Wimmer, "A systematic evaluation of the scale invariance of texture recognition
+           methods", section 5.2.
+
+    Examples
+    --------
     >>> data = load("demo").subset(["brick", "cord", "sand"])
     >>> sorted(rank_measures(data, "lbp", test_scales=[6, 2]).ratings()[0])
     ['descriptor', 'illumination', 'scale', 'viewpoint']
@@ -74,7 +105,7 @@ def rank_measures(
             scales.tests, _medians(extractor, knn.design, scales), accuracies, strict=True
         )
     ]
-    notes = [*scales.notes, *lineup.notes] + [
+    notes = [*knn.design.notes, *scales.notes, *lineup.notes, *lineup.paper_notes] + [
         f"No {name}: no column identifies {what}."
         for name, what in MEASURES.items()
         if all(record[name] is None for record in records)
@@ -84,40 +115,47 @@ def rank_measures(
 
 def _medians(extractor: Extractor, design: Design, scales: Scales) -> list[Record]:
     """Each test scale's measures, averaged over the descriptor's seeds."""
-    training, distance = scales.at(scales.train), extractor.candidate.descriptor.distance
-    runs = extractor.features(np.arange(len(scales.data)), training)
-    states = [fitted_state(distance, run[training], scales.data.labels[training]) for run in runs]
-    medians = []
-    for scale in scales.tests:
-        tested = scales.at(scale)
-        own_view, wanted = _targets(design, training, tested)
-        apart = [
-            distance(run[tested], run[training], state).T for run, state in zip(runs, states, strict=True)
-        ]
-        record: Record = dict.fromkeys(MEASURES)
-        for name, targets in wanted.items():
-            if targets.any() and (name != "RoSS" or scale != scales.train):
-                left_out = None if name == "RoSS" else own_view
-                record[name] = float(np.mean([np.median(ranks_of(run, targets, left_out)) for run in apart]))
-        medians.append(record)
-    return medians
+    training, ranks = scales.training(scales.train), defaultdict[tuple[Value, str, int], list[Array]](list)
+    for fold in needed_folds(extractor, design.folds(training, training), paper=True):
+        features, anchors = (
+            extractor.features(np.arange(len(scales.data)), fold.fitted),
+            training[fold.positions],
+        )
+        distance, labels = features.descriptor.distance, scales.data.labels[fold.fitted]
+        for run in range(extractor.candidate.seeds):
+            state = fitted_state(distance, features.rows(fold.fitted, run), labels)
+            for scale in scales.tests:
+                tested = scales.tested(scale)
+                apart = distance(features.rows(tested, run), features.rows(anchors, run), state).T
+                related, wanted = _targets(design, anchors, tested)
+                for name, targets in wanted.items():
+                    if targets.any() and (name != "RoSS" or scale != scales.train):
+                        ranks[scale, name, run].append(
+                            ranks_of(apart, targets, None if name == "RoSS" else related)
+                        )
+
+    def median(scale: Value, name: str) -> float | None:
+        runs = [ranks[scale, name, run] for run in range(extractor.candidate.seeds)]
+        return float(np.mean([np.median(np.concatenate(run)) for run in runs])) if runs[0] else None
+
+    return [{name: median(scale, name) for name in MEASURES} for scale in scales.tests]
 
 
 def _targets(design: Design, training: Array, tested: Array) -> tuple[Array, dict[str, Array]]:
-    """Which tested images show each training image's own view, and which ones each measure ranks."""
+    """Which tested images are related to each training image, and which ones each measure ranks."""
 
     def same(column: Array) -> Array:
         return np.asarray(column[training, None] == column[tested])
 
     twin = np.zeros((len(training), len(tested)), bool)
     twin[design.twins(training, tested)] = True
-    own_view = twin | (training[:, None] == tested)
-    others = same(design.classes) & ~own_view
+    related = design.related(training, tested)
+    others = same(design.classes) & ~related
     wanted = {"RoSS": twin, "RoS": others}
     if {"viewpoint", "illumination"} <= design.data.conditions.keys():
         viewpoint, light = same(design.data.column("viewpoint")), same(design.data.column("illumination"))
         wanted |= {"RoSVS": others & light & ~viewpoint, "RoSIS": others & viewpoint & ~light}
-    return own_view, wanted
+    return related, wanted
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 
 from texcore._core import options
-from texcore._core.arrays import Doubles
+from texcore._core.arrays import Array, Doubles
 from texcore._core.escape import printable
-from texcore.datasets import Dataset
-from texcore.datasets._values import Value
+from texcore.datasets import Dataset, Value
 from texcore.evaluation._classify import Outcome
 from texcore.evaluation._design import Design
 from texcore.evaluation._measures import interval
@@ -63,6 +62,10 @@ class Result(ABC):
     @abstractmethod
     def records(self) -> list[Record]:
         """The main figures, a dictionary for each: the rows of a tidy `pandas.DataFrame`."""
+
+    def csv_records(self) -> list[Record]:
+        """The rows of `--csv`: `records`, with what else the protocol gives for each."""
+        return [record | {"synthetic": self.data.synthetic} for record in self.records()]
 
     @abstractmethod
     def tables(self) -> list[Table]:
@@ -129,11 +132,49 @@ class Classification(Result):
     def descriptors(self) -> list[str]:
         return [outcome.descriptor for outcome in self.outcomes]
 
+    @property
+    def class_sizes(self) -> Array:
+        """How many images of each class were tested, in the order of `data.classes`."""
+        return np.bincount(max((o.truth for o in self.outcomes), key=len), minlength=len(self.data.classes))
+
+    @property
+    def balanced(self) -> bool:
+        """Whether equally many images of each class were tested."""
+        return not np.ptp(self.class_sizes[self.class_sizes > 0])
+
+    @property
+    def majority_share(self) -> float:
+        """The percentage of test images in the largest class: the accuracy of always answering it."""
+        return float(100 * self.class_sizes.max() / self.class_sizes.sum())
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know about the data and the set-up."""
+        if self.balanced:
+            return super().notes
+        note = (
+            f"The classes are unbalanced: always answering the majority class, "
+            f"{self.data.classes[self.class_sizes.argmax()]!r}, scores {self.majority_share:.1f}%. "
+            "So the ranking is by balanced accuracy, the mean recall, for which chance is "
+            f"{100 / np.count_nonzero(self.class_sizes):.1f}%."
+        )
+        return [note, *super().notes]
+
     def ranking(self) -> list[Record]:
-        """The descriptors by falling mean accuracy, with a 95% interval and the CPU time an image."""
+        """The descriptors, best first: by accuracy or, on unbalanced classes, by balanced accuracy.
+
+        Returns
+        -------
+        list of dict
+            `accuracy` is the mean over the levels, and `balanced_accuracy` the mean recall of the classes.
+            Each has a 95% interval. `ms_per_image` is CPU time, without decoding.
+        """
         rows = []
         for outcome, mean in zip(self.outcomes, self.accuracy.mean(axis=1).tolist(), strict=True):
-            low, high = interval(mean, outcome.scores, self.design.units[outcome.queries])
+            units, weights = self.design.units[outcome.queries], 1 / np.bincount(outcome.truth)[outcome.truth]
+            balanced = float(np.nanmean(self.recall(outcome.descriptor)))
+            low, high = interval(mean, outcome.scores, units)
+            balanced_low, balanced_high = interval(balanced, outcome.scores, units, weights)
             rows.append(
                 {
                     "descriptor": outcome.descriptor,
@@ -141,28 +182,71 @@ class Classification(Result):
                     "accuracy": mean,
                     "low": float(low),
                     "high": float(high),
+                    "balanced_accuracy": balanced,
+                    "balanced_low": float(balanced_low),
+                    "balanced_high": float(balanced_high),
                     "length": outcome.length,
                     "ms_per_image": 1000 * outcome.seconds_per_image,
                 }
             )
-        return sorted(rows, key=lambda row: -row["accuracy"])
+        measure = "accuracy" if self.balanced else "balanced_accuracy"
+        return sorted(rows, key=lambda row: -row[measure])
+
+    def recall(self, descriptor: str) -> Doubles:
+        """The percentage of right decisions about each class.
+
+        Parameters
+        ----------
+        descriptor : str
+            One of `descriptors`.
+
+        Returns
+        -------
+        (n_classes,) ndarray
+            In the order of `data.classes`; NaN for a class with no test image.
+        """
+        counts = self._outcome(descriptor).counts
+        totals = counts.sum(axis=1)
+        return np.asarray(100 * counts.diagonal() / np.where(totals, totals, np.nan))
 
     def confusion(self, descriptor: str) -> Doubles:
-        """The percentage of each class's decisions (a row) that went to each class (a column)."""
-        outcome = self._outcome(descriptor)
-        totals = np.zeros((outcome.votes.shape[1],) * 2)
-        np.add.at(totals, outcome.truth, outcome.votes)
-        return np.asarray(100 * totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-9))
+        """The confusion matrix.
+
+        Parameters
+        ----------
+        descriptor : str
+            One of `descriptors`.
+
+        Returns
+        -------
+        (n_classes, n_classes) ndarray
+            The percentage of each true class's decisions (a row) that went to each class (a column).
+        """
+        counts = self._outcome(descriptor).counts
+        return np.asarray(100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
     def worst_confusions(self, descriptor: str, count: int = 3) -> list[Confusion]:
-        """The largest cells off the confusion matrix's diagonal."""
+        """The largest cells off the confusion matrix's diagonal.
+
+        Parameters
+        ----------
+        descriptor : str
+            One of `descriptors`.
+        count : int
+            How many to give at most.
+
+        Returns
+        -------
+        list of Confusion
+            Each has `true`, `predicted`, `percent`, and the indices in `data` of a `query` and a `reference`.
+        """
         outcome, errors, names = self._outcome(descriptor), self.confusion(descriptor), self.data.classes
         np.fill_diagonal(errors, 0)
-        worst = []
-        for cell in np.argsort(-errors, axis=None, kind="stable")[: min(count, np.count_nonzero(errors))]:
+        worst, cells = [], np.flatnonzero(errors)
+        for cell in cells[np.argsort(-errors.flat[cells], kind="stable")[:count]]:
             true, predicted = divmod(int(cell), len(names))
             has_rival = (outcome.rivals >= 0) & (self.design.classes[outcome.rivals] == predicted)
-            example = np.argmax((outcome.truth == true) * outcome.votes[:, predicted] * (1 + 1e6 * has_rival))
+            example = np.argmax((outcome.truth == true) * (1 - outcome.scores) * (1 + 1e6 * has_rival))
             reference = (
                 outcome.rivals[example] if has_rival[example] else np.argmax(self.design.classes == predicted)
             )
@@ -174,24 +258,21 @@ class Classification(Result):
     def ranking_title(self) -> str:
         return "Ranking"
 
-    def ranking_table(self) -> Table:
-        rows = [
-            [
-                row["descriptor"],
-                figure(row["accuracy"]),
-                f"{row['low']:.1f} – {row['high']:.1f}",
-                str(row["length"]),
-                f"{row['ms_per_image']:.2f}",
-            ]
-            for row in self.ranking()
-        ]
-        return Table(
-            self.ranking_title,
-            ["Descriptor", "Mean accuracy", "95% interval", "Features", "CPU ms an image"],
-            rows,
-        )
+    def _ranking_table(self) -> Table:
+        balanced = "" if self.balanced else "balanced_"
+        measures = dict.fromkeys([f"{balanced}accuracy", "accuracy"])
+        rows = []
+        for row in self.ranking():
+            first, *others = (figure(row[measure]) for measure in measures)
+            reach = f"{row[f'{balanced}low']:.1f} – {row[f'{balanced}high']:.1f}"
+            rows.append(
+                [row["descriptor"], first, reach, *others, str(row["length"]), f"{row['ms_per_image']:.2f}"]
+            )
+        first, *others = (measure.replace("_", " ").capitalize() for measure in measures)
+        columns = ["Descriptor", first, "95% interval", *others, "Features", "CPU ms an image"]
+        return Table(self.ranking_title, columns, rows)
 
-    def matrix_tables(self) -> list[Table]:
+    def _matrix_tables(self) -> list[Table]:
         if self.matrix is None:
             return []
         rows = [
@@ -219,6 +300,7 @@ class Classification(Result):
         extra: Record = {
             "accuracy": self.records(),
             "ranking": self.ranking(),
+            "majority_share": self.majority_share,
             "confusion": {name: self.confusion(name).tolist() for name in self.descriptors},
         }
         if self.matrix is not None:

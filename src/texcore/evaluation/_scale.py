@@ -10,15 +10,15 @@ import numpy as np
 
 from texcore._core import options
 from texcore._core.arrays import Array
-from texcore.datasets import Dataset, load
-from texcore.datasets._values import Value
+from texcore.datasets import Dataset, Value, load
 from texcore.evaluation._classify import Outcome, classify
-from texcore.evaluation._design import Design, choose_scales
+from texcore.evaluation._design import Design
 from texcore.evaluation._features import Extractor, FeatureCache, Progress
 from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._measures import SIGNIFICANCE, TIE_RULES, mcnemar, relative_decrease
 from texcore.evaluation._methods import Descriptors
 from texcore.evaluation._result import Classification, Record
+from texcore.evaluation._scale_choice import choose_scales
 from texcore.evaluation._table import Table, figure
 
 Data: TypeAlias = Dataset | str | os.PathLike[str]
@@ -40,16 +40,45 @@ def scale_invariance(
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "ScaleResult":
-    """Train on one scale and classify each test scale (Uhl and Wimmer, Tables 1 and 2).
+    """Train at one scale, and classify each test scale by k-NN.
 
-    Accuracy is the mean over k-NN with k = 1 to `neighbours`: 10, or less where classes are too small to win
-    such a vote. A training image of the query's own class, viewpoint and light is barred, so the training
-    scale is tested by leaving one out. Tied votes go to the class with the `"nearest"` member, or to the
-    `"lowest"` in alphabetical order. Dictionaries and feature spreads are fitted on the training images
-    alone. `matrix` repeats the test from every test scale.
+    An image is never matched with its own view or group, so the training scale is tested by leaving one out.
+    A descriptor that learns is fitted in five folds, each without the views and groups that it tests.
 
-    `descriptors` are specs, functions, Descriptors or a `suite`; a dictionary names them.
+    Parameters
+    ----------
+    data : Dataset, str or path
+        Labelled images, or anything that `datasets.load` opens.
+    descriptors : str, callable, Descriptor, Method, or a list or dict of these, optional
+        The rows to compare; a dict's keys name them. By default, `lbp`, `blobs`, `car` and `scale_ladder`.
+    train_scale : number or str, optional
+        By default the database's customary one, or else the lowest.
+    test_scales : list, optional
+        By default the database's customary ones, or else all.
+    ties : {"nearest", "lowest"}
+        A tied vote goes to the class with the nearest member, or to the first in alphabetical order.
+    neighbours : int, optional
+        Accuracy is the mean over k = 1 to this. By default 10, or 2m - 1 if some class has only m < 6
+        usable training images, and so could not win a larger vote.
+    matrix : bool
+        Repeat the test from every test scale.
+    cache : FeatureCache, optional
+        Shares decoded images and features with other calls.
+    progress : callable, optional
+        Called with the label of the descriptor at work and the share of the experiment that is done.
 
+    Returns
+    -------
+    ScaleResult
+        Accuracy at each test scale, and its decrease from the training scale.
+
+    References
+    ----------
+    .. [1] A. Uhl and G. Wimmer, "A systematic evaluation of the scale invariance of texture recognition
+           methods", Tables 1 and 2.
+
+    Examples
+    --------
     >>> data = load("demo").subset(["brick", "cord", "sand"])
     >>> result = scale_invariance(data, ["lbp", np.std], test_scales=[6, 2])
     >>> result.descriptors, result.accuracy.shape
@@ -57,42 +86,40 @@ def scale_invariance(
     """
     ties = options.choice("ties", ties, TIE_RULES)
     scales = choose_scales(load(data), train_scale, test_scales)
-    design = Design(scales.data)
+    lineup = Lineup(descriptors, scales.data, cache, progress)
+    design = Design(scales.data, lineup.pictures)
     notes = [*design.notes, *scales.notes]
-    queries = np.flatnonzero(scales.data.matches({"scale": scales.tests}))
-    trainings = list(dict.fromkeys([scales.train, *(scales.tests if matrix else [])]))
-    fewest, *_ = (_fewest_references(design, scales.at(scale), queries) for scale in trainings)
+    queries = scales.tested(*scales.tests)
+    trainings = dict.fromkeys([scales.train, *(scales.tests if matrix else [])])
+    folds = {scale: design.folds(scales.training(scale), queries) for scale in trainings}
+    fewest = min(
+        int(design.count_references(queries[f.positions], f.references).min()) for f in folds[scales.train]
+    )
     if neighbours is None:
         # Beyond this k, even perfect features are outvoted by other classes.
         neighbours = min(NEIGHBOURS, 2 * fewest - 1)
         if neighbours < NEIGHBOURS:
             notes.append(f"k stops at {neighbours}, as a class has only {fewest} usable training image(s).")
     largest_k = options.integer("neighbours", neighbours, 1, MAX_NEIGHBOURS)
-    lineup = Lineup(descriptors, scales.data, cache, progress)
 
     def train_at(scale: Value, extractor: Extractor) -> Outcome:
         with extractor.step(1 / len(trainings)):
-            return classify(extractor, design, scales.at(scale), queries, largest_k, ties)
+            return classify(extractor, design, folds[scale], queries, largest_k, ties, paper=True)
 
     runs = [{scale: train_at(scale, extractor) for scale in trainings} for extractor in lineup]
 
     def accuracies(train: Value) -> Array:
-        return np.array([[run[train].accuracy(scales.at(test)) for test in scales.tests] for run in runs])
+        return np.array([[run[train].accuracy(scales.tested(test)) for test in scales.tests] for run in runs])
 
     return ScaleResult(
         design,
         {"train_scale": scales.train, "test_scales": scales.tests, "ties": ties, "neighbours": largest_k},
-        [*notes, *lineup.notes],
+        [*notes, *lineup.notes, *lineup.paper_notes],
         [run[scales.train] for run in runs],
         scales.tests,
         accuracies(scales.train),
         np.stack([accuracies(scale) for scale in scales.tests], axis=1) if matrix else None,
     )
-
-
-def _fewest_references(design: Design, training: Array, queries: Array) -> int:
-    folds = design.folds(training, queries)
-    return int(min(design.count_references(queries[positions], known).min() for known, positions in folds))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -174,7 +201,13 @@ class ScaleResult(Classification):
         return rows
 
     def tables(self) -> list[Table]:
-        return [self._main_table(), self.ranking_table(), *self._error_tables(), *self.matrix_tables()]
+        return [self._main_table(), self._ranking_table(), *self._error_tables(), *self._matrix_tables()]
+
+    def csv_records(self) -> list[Record]:
+        decreases = {(row["descriptor"], row["test_scale"]): row for row in self.decreases()}
+        return [
+            row | decreases.get((row["descriptor"], row["test_scale"]), {}) for row in super().csv_records()
+        ]
 
     def to_dict(self) -> Record:
         sums = [{"descriptor": name, "sum": total} for name, total in self.sums().items()]

@@ -49,9 +49,22 @@ SUITES = {
 
 
 def suite(name: str) -> list[Method]:
-    """The rows of Table 2 in `"uhl-wimmer"` or `"vacha-haindl"`, to pass as a protocol's descriptors.
+    """The rows of a paper's Table 2, to pass as a protocol's descriptors.
 
+    Parameters
+    ----------
+    name : {"uhl-wimmer", "vacha-haindl"}
+        The paper. Uhl and Wimmer's rows keep that paper's `fit_once`, which flatters those that learn.
+
+    Returns
+    -------
+    list of Method
+        The rows, with the paper's labels and settings.
+
+    Examples
+    --------
     >>> suite("uhl-wimmer")[10].descriptor
     'blobs:counts=false'
     """
-    return [replace(row, optional=True) for row in SUITES[options.choice("suite", name, SUITES)]]
+    rows = SUITES[options.choice("suite", name, SUITES)]
+    return [replace(row, optional=True, fit_once=name == "uhl-wimmer") for row in rows]

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from texcore.datasets import Dataset, ScalePlan, altered, load
-from texcore.datasets._synthetic import SWEEP, UNCHANGED
+from texcore.datasets import SWEEP, UNCHANGED, Dataset, ScalePlan, altered, load
 from texcore.evaluation._classify import classify
-from texcore.evaluation._design import Design
+from texcore.evaluation._design import SOURCE_VIEW, Design
 from texcore.evaluation._features import FeatureCache, Progress
 from texcore.evaluation._lineup import Lineup
 from texcore.evaluation._methods import Descriptors
@@ -33,30 +32,61 @@ def sweep(
     cache: FeatureCache | None = None,
     progress: Progress | None = None,
 ) -> "SweepResult":
-    """1-NN from unchanged photographs, tested on others under synthetic changes.
+    """Classify, by 1-NN from unchanged photographs, copies of others under synthetic changes.
 
-    `changes` are some of zoom, rotation, gain, gamma, cast, blur and noise; `datasets.altered` makes the
-    copies. The photographs, or their groups, are dealt into five folds, and each fold's copies are
-    classified against the other folds' unchanged images.
+    The photographs, or their groups, are dealt into five folds, and each fold's copies are classified against
+    the other folds' unchanged images. `datasets.altered` makes the copies.
 
+    Parameters
+    ----------
+    data : Dataset, str or path
+        Labelled images, or anything that `datasets.load` opens.
+    descriptors : str, callable, Descriptor, Method, or a list or dict of these, optional
+        The rows to compare; a dict's keys name them. By default, `lbp`, `blobs`, `car` and `scale_ladder`.
+    changes : list of str, optional
+        Some of zoom, rotation, gain, gamma, cast, blur and noise. By default, all that apply.
+    side : int
+        Only a central square of each photograph is described: 70% of its shorter side, or this if less.
+    seed : int
+        Sets the noise.
+    cache : FeatureCache, optional
+        Shares decoded images and features with other calls.
+    progress : callable, optional
+        Called with the label of the descriptor at work and the share of the experiment that is done.
+
+    Returns
+    -------
+    SweepResult
+        Accuracy under each change.
+
+    Examples
+    --------
     >>> data = load("demo").subset(["brick", "cord", "sand"], scale=6)
     >>> sweep(data, "lbp", changes=["gain"]).levels
     ['none', 'gain 0.5', 'gain 1.5']
     """
-    copies = altered(load(data), changes, side=side, seed=seed)
-    design = Design(copies)
-    everything, training = np.arange(len(copies)), np.flatnonzero(copies.column("change") == UNCHANGED)
-    design.folds(training, everything)
+    data = load(data)
+    views = Design(data).views
+    copies = altered(data, changes, side=side, seed=seed)
+    copies.conditions[SOURCE_VIEW] = views[copies.photographs]
     lineup = Lineup(descriptors, copies, cache, progress)
-    outcomes = [classify(extractor, design, training, everything) for extractor in lineup]
-    n_variants = len(copies) // len(training)
+    design = Design(copies, lineup.pictures)
+    queries, unchanged = np.flatnonzero(design.testable), np.flatnonzero(copies.column("change") == UNCHANGED)
+    folds = design.folds(unchanged, queries)
+    outcomes = [classify(extractor, design, folds, queries) for extractor in lineup]
+    n_variants, sides = len(copies) // len(unchanged), lineup.survey.shapes[:, 0]
+    window = " to ".join(f"{size}x{size}" for size in np.unique([sides.min(), sides.max()]))
+    note = (
+        f"Only the central {window} pixels of each image are described and timed: "
+        f"70% of its shorter side, and at most side={side}."
+    )
     variants = zip(
         copies.column("change")[:n_variants].tolist(), copies.column("amount").tolist(), strict=False
     )
     return SweepResult(
         design,
         {"side": side, "seed": seed},
-        [*design.notes, *lineup.notes],
+        [*design.notes, note, *lineup.notes],
         outcomes,
         [change if change == UNCHANGED else f"{change} {amount:g}" for change, amount in variants],
         np.array([100 * outcome.scores.reshape(-1, n_variants).mean(axis=0) for outcome in outcomes]),
@@ -118,7 +148,7 @@ class SweepResult(Classification):
             ],
             detail=True,
         )
-        return [main, self.ranking_table(), each]
+        return [main, self._ranking_table(), each]
 
     def plot(self, *, narrow: bool = False) -> "Figure":
         """A panel for each kind of change."""

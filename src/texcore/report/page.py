@@ -16,21 +16,23 @@ from PIL import Image
 
 from texcore import plots
 from texcore._core.arrays import Array
-from texcore.datasets._changes import centre
-from texcore.evaluation import Classification, RankResult, Result, SweepResult
+from texcore.datasets import centre
+from texcore.evaluation import Classification, Result
 
 _THUMBNAIL_SIDE = 256
+_TITLES = {"cv": "Recall", "ranks": "Rank measures", "sweep": "Accuracy under synthetic changes"}
 
 
 def as_html(results: Sequence[Result]) -> str:
     """A page of related results. The first that classifies gives the ranking and the confusions."""
     main = next((result for result in results if isinstance(result, Classification)), None)
+    folder = _shared_folder(results[0].data.images.names)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     return template.render(
         first=results[0],
         main=main,
-        notes=list(dict.fromkeys(note for result in results for note in result.notes)),
+        notes=list(dict.fromkeys(note.replace(folder, "") for result in results for note in result.notes)),
         sections=[_section(result) for result in results],
         matrices=[matrix for result in results for matrix in _matrices(result)],
         confusions=_confusions(main) if main else [],
@@ -38,11 +40,9 @@ def as_html(results: Sequence[Result]) -> str:
 
 
 def _section(result: Result) -> dict[str, Any]:
-    if isinstance(result, Classification) and not isinstance(result, SweepResult):
-        title = f"Accuracy against {result.axis.lower()}"
-    else:
-        title = "Rank measures" if isinstance(result, RankResult) else "Accuracy under synthetic changes"
-    tables = [table for table in result.tables() if not table.title.startswith("Ranking")]
+    title = _TITLES.get(result.protocol) or f"Accuracy against {getattr(result, 'axis', '').lower()}"
+    # The page draws these itself.
+    tables = [table for table in result.tables() if not table.title.startswith(("Ranking", "Confusion"))]
     figures = [result.plot(narrow=narrow) for narrow in (False, True)]
     for figure in figures:
         figure.suptitle("")
@@ -58,13 +58,18 @@ def _matrices(result: Result) -> list[tuple[str, str]]:
     ]
 
 
-def _confusions(result: Classification) -> list[dict[str, Any]]:
-    # A page gets passed around, and the folders above the data are nobody's business.
-    names = result.data.images.names
+def _shared_folder(names: Sequence[str]) -> str:
+    """The folders above the data. A page gets passed around, and they are nobody's business."""
     first, last = min(names), max(names)  # what these two share, all share
-    start = first.rfind(os.sep) + 1
-    while not last.startswith(first[:start]):
-        start = first.rfind(os.sep, 0, start - 1) + 1
+    end = first.rfind(os.sep) + 1
+    while not last.startswith(first[:end]):
+        end = first.rfind(os.sep, 0, end - 1) + 1
+    return first[:end] if end > 1 else ""
+
+
+def _confusions(result: Classification) -> list[dict[str, Any]]:
+    names = result.data.images.names
+    start = len(_shared_folder(names))
 
     def example(index: int) -> dict[str, str]:
         return {"name": names[index][start:], "image": _thumbnail(result.data.images[index])}

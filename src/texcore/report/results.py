@@ -2,17 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from io import TextIOWrapper
 
 from rich import box
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table as RichTable
 
 from texcore._core.escape import printable
-from texcore.evaluation import Result, ScaleResult, Table
-from texcore.evaluation._features import Progress as Listener
+from texcore.evaluation import Result, Table
 from texcore.report._csv import quoted
 from texcore.report.console import console
 
@@ -54,31 +51,12 @@ def _rich(table: Table, width: int) -> RichTable:
     return rich
 
 
-@contextmanager
-def progress_bar() -> Iterator[Listener]:
-    """A bar on standard error that names the descriptor at work. It shows only in a terminal."""
-    screen = console(stderr=True)
-    columns = (
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
-    with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda label, done: bar.update(task, description=printable(label), completed=done)
-
-
 def as_json(result: Result) -> str:
     return json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n"
 
 
 def as_csv(result: Result) -> str:
-    """The result's records, one a row. The scale protocol's also carry their decreases and p-values."""
-    records = [record | {"synthetic": result.data.synthetic} for record in result.records()]
-    if isinstance(result, ScaleResult):
-        decreases = {(row["descriptor"], row["test_scale"]): row for row in result.decreases()}
-        records = [row | decreases.get((row["descriptor"], row["test_scale"]), {}) for row in records]
+    records = result.csv_records()
     columns = list(dict.fromkeys(key for record in records for key in record))
     rows: list[Sequence[object]] = [
         columns,
