@@ -54,6 +54,13 @@ def test_a_split_survives_stray_files_and_folders(tmp_path):
     assert "3 image(s)" in data.notes[-1]
 
 
+def test_split_folders_with_longer_names_or_no_test_labels(tmp_path):
+    data = folder_of(tmp_path / "1", "trainA/a/1.png", "trainA/b/1.png", "test_public/a/1.png")
+    assert data.column("split").tolist() == ["test", "train", "train"]
+    data = folder_of(tmp_path / "2", "train/a/1.png", "train/b/1.png", "test/1.png", "docs/1.png")
+    assert (data.classes, data.values("split")) == (["a", "b"], ["train"])
+
+
 def test_a_class_may_be_called_train(tmp_path):
     data = folder_of(tmp_path, "train/1.png", "test/1.png", "car/1.png")
     assert (data.classes, data.conditions) == (["car", "test", "train"], {})
@@ -131,9 +138,11 @@ def test_a_folder_takes_masks_a_page_and_channels(tmp_path):
     for label in "ab":
         (tmp_path / label).mkdir()
         tifffile.imwrite(tmp_path / label / "1.tif", stack)
-        save(tmp_path / "masks" / label / "1_mask.png", np.eye(6, dtype=np.uint8))
+    save(tmp_path / "masks" / "a" / "1_mask.png", np.eye(6, dtype=np.uint8))
+    (tmp_path / "masks" / "b").mkdir()
+    tifffile.imwrite(tmp_path / "masks" / "b" / "1.tif", np.stack([np.ones((6, 6)), np.eye(6)]) > 0)
     data = datasets.load(tmp_path, masks=tmp_path / "masks", page=1, channels=2)
-    assert data.classes == ["a", "b"]
+    assert (data.classes, data.images[0].count()) == (["a", "b"], 6)
     assert data.subset(["b"]).images[0].compressed().tolist() == np.diag(stack[1, ..., 2]).tolist()
 
 

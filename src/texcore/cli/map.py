@@ -72,7 +72,7 @@ def command(
         for path, suffixes in zip(mapper.outputs(job), ((".tif", ".tiff"), (".png",)), strict=True):
             if into_folder:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            check_output(path, [job.name, job.mask and str(job.mask)], "map", is_map, force)
+            check_output(path, [job.name, None if job.mask is None else str(job.mask)], "map", is_map, force)
             if path.suffix.lower() not in suffixes:
                 raise ValueError(f"the output {path} must end in {' or '.join(suffixes)}")
     with Runner(threads, scheduler) as runner:
@@ -116,7 +116,7 @@ class _Mapper:
         from texcore._core import options
 
         name, settings = descriptor.parse_spec(self.spec)
-        descriptors = [*descriptor.CATALOGUE, *descriptor.plugins()]
+        descriptors = [*descriptor.BUILT_IN, *descriptor.plugins()]
         if "." not in name:
             options.choice("descriptor", name, dict.fromkeys([*maps.CATALOGUE, *descriptors]))
         if not self.is_tiled:

@@ -38,7 +38,7 @@ def find_images(
         One mask or label image for all, or a folder laid out like the input, in which `oak/1.jpg` has
         `oak/1.png` or `oak/1_mask.png`.
     page, channels : optional
-        What to read of each image, as in `texcore.io.read_image`.
+        What to read of each image, as in `texcore.io.read_image`. A stack of masks gives the same page.
     note : callable, optional
         Is given a sentence for each kind of file that is passed over.
 
@@ -111,7 +111,11 @@ class Finder:
             row = row | {self._column: self._companions.of(path, name)}
         whole = self._page is None and self._channels is None
         image = path if whole else ImageFile(path, self._page, self._channels)
-        return Job(image, row.get("label", ""), row.get("mask") or None, row.get("regions") or None, name)
+        mask, regions = (
+            ImageFile(file, self._page) if file and self._page is not None else file or None
+            for file in (row.get("mask"), row.get("regions"))
+        )
+        return Job(image, row.get("label", ""), mask, regions, name)
 
 
 class _Companions:

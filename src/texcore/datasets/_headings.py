@@ -30,6 +30,12 @@ def split_of(name: str) -> str | None:
     return match and ("train" if match[1] else "test")
 
 
+def split_within(name: str) -> str | None:
+    """The split that one word of a name gives, as in `test_public` or `trainA`."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return next(filter(None, map(split_of, [name, *words])), None)
+
+
 def is_group(heading: str) -> bool:
     """Whether a heading plainly names the specimen, as `Patient ID` does and `patient age` does not."""
     return bool(_GROUP.fullmatch(letters(heading)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from texcore.datasets._dataset import ScalePlan
-from texcore.datasets._headings import split_of
+from texcore.datasets._headings import split_of, split_within
 from texcore.io import walk_images, written_kind
 
 KTH_PLAN = ScalePlan(6, (6, 5, 4, 3, 2))
@@ -153,10 +153,10 @@ def _rows(counts: Counter[_Trail]) -> tuple[int, dict[_Trail, Row]]:
     rows: dict[_Trail, Row] = {trail: {} for trail in below}
     if (level := _split_level(list(below.values()))) is not None:
         names = {
-            trail: rest[level] for trail, rest in below.items() if rest[level:] and split_of(rest[level])
+            trail: rest[level] for trail, rest in below.items() if rest[level:] and split_within(rest[level])
         }
         below = {trail: below[trail][:level] + below[trail][level + 1 :] for trail in names}
-        rows = {trail: {"split": split_of(names[trail])} for trail, rest in below.items() if rest}
+        rows = {trail: {"split": split_within(names[trail])} for trail, rest in below.items() if rest}
         if len({name.casefold() for name in names.values()}) > 2:
             rows = {trail: row | {"folder": names[trail]} for trail, row in rows.items()}
     groups = _groups({below[trail] for trail in rows})
@@ -184,13 +184,14 @@ def _enclosing(counts: Counter[_Trail]) -> int:
 
 def _split_level(trails: list[_Trail]) -> int | None:
     """0 for `train/CLASS`, 1 for `CLASS/train`, and None where there is no split."""
-    for level in (0, 1):
-        splits = [split_of(trail[level]) for trail in trails if len(trail) > level]
-        # Among other folders, "train" and "test" may be classes, unless they hold class folders.
-        nested = {split_of(trail[0]) for trail in trails if len(trail) > 1} if level == 0 else set(splits)
-        if (splits and all(splits) and (level == 0 or "train" in splits)) or {"train", "test"} <= nested:
-            return level
-    return None
+    # Beside other folders, "train" may be a class, unless it holds folders and there is a "test" too.
+    tops = {(split_within(trail[0]), len(trail) > 1) for trail in trails}
+    if ("train", True) in tops and any(split == "test" for split, _ in tops):
+        return 0
+    if trails and all(split_of(trail[0]) for trail in trails):
+        return 0
+    inner = {split_of(trail[1]) for trail in trails if len(trail) > 1}
+    return 1 if {"train", "test"} <= inner or inner == {"train"} else None
 
 
 def _groups(trails: set[_Trail]) -> dict[_Trail, str]:

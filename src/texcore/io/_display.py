@@ -31,13 +31,10 @@ class Request(NamedTuple):
     labels: bool = False
 
     def page_of(self, count: int, unit: str = "pages") -> int:
+        if self.labels and count == 1:  # a flat mask serves every page of a stack
+            return 0
         if self.page is None and count > 1:
-            advice = (
-                "save the one to use as a file"
-                if self.labels
-                else "pick one with --page 0 (page=0 in Python)"
-            )
-            raise Refusal(f"it has {count} {unit}; {advice}")
+            raise Refusal(f"it has {count} {unit}; pick one with --page 0 (page=0 in Python)")
         if self.page and self.page >= count:
             raise Refusal(f"page={self.page} is out of range; use {_span(count)}")
         return self.page or 0

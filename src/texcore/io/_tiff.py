@@ -93,7 +93,7 @@ def _is_accessory(series: Any) -> bool:
 
 
 def _is_reduction(page: Any, full: Any) -> bool:
-    factor = round(full.imagewidth / max(page.imagewidth, 1))
+    factor: int = round(full.imagewidth / max(page.imagewidth, 1))
     sides = (page.imagewidth, full.imagewidth), (page.imagelength, full.imagelength)
     return factor > 1 and all(abs(side - whole / factor) <= 1 for side, whole in sides)
 

@@ -146,7 +146,7 @@ def _no_data(page: Any, samples: Array) -> Array | None:
             extreme = math.isclose(abs(value), limit, rel_tol=1e-5)
             with np.errstate(over="ignore"):
                 missing |= samples * np.sign(value) > 0.99999 * limit if extreme else samples == value
-    if missing is None:
+    if missing is None or not missing.any():
         return None
     # In an 8-bit picture one channel at 0 or 255 is just a saturated colour.
     return np.asarray(missing.all(axis=2) if samples.dtype == np.uint8 else missing.any(axis=2))
