@@ -1,23 +1,24 @@
 """From rows of sums to their statistics, and from those through a small network to codes.
 
-Both work on a few rows at once, with one row in each vector lane or accumulator. So every row's sums keep one
-fixed order, which those of BLAS do not, and its bits do not depend on the rows beside it.
+Statistics are taken for many rows at once, with one row in each vector lane. The network's products are summed in
+the order of their inputs, which those of BLAS are not. So a row's bits do not depend on the rows beside it.
 Reference: `moments`, `ring_statistics` and `encoded` in tests/reference/ladder.py.
 """
 
 from cython.parallel cimport prange
-from libc.math cimport INFINITY, log, logf, sqrt, sqrtf
+from libc.math cimport INFINITY, log, sqrt, sqrtf
 from libc.string cimport memset
 
 from common cimport band_start, float_out, real
 from inlining cimport not_inlined
 from ladder_layout cimport (
     ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
-    POOLINGS, SHAPES, SUMS, UNIT, mean_energy,
+    POOLINGS, SHAPE_PAIRS, SHAPES, SUMS, UNIT, mean_energy,
 )
+from logarithm cimport quick_log2
 
 cdef enum:
-    LANES = 8  # rows of sums
+    LANES = 32  # rows of sums that are taken together
     RINGS = LAG_REACH
     LONGEST_RING = LAGS // 4  # no ring holds a quarter of the lags
     FOLDS = 3  # two-, four- and sixfold
@@ -33,8 +34,9 @@ cdef enum:
     )
     TILE_ROWS = 4  # of a matrix product, held in registers
     TILE_COLUMNS = 16
+    BATCH = 4 * TILE_ROWS  # rows that share one pass over the weights
 
-N_STATISTICS, N_RINGS, ROWS_AT_ONCE, COLUMNS_AT_ONCE = STATISTICS, RINGS, TILE_ROWS, TILE_COLUMNS
+N_STATISTICS, N_RINGS, BATCH_ROWS, TILE_WIDTH = STATISTICS, RINGS, BATCH, TILE_COLUMNS
 
 cdef struct Rings:
     const Py_ssize_t* lags  # ring by ring
@@ -46,27 +48,24 @@ cdef inline real root(real x) noexcept nogil:
     return sqrtf(x) if real is float else sqrt(x)
 
 
+cdef inline real logarithm(real x) noexcept nogil:
+    return quick_log2(x) * <float>0.6931471805599453 if real is float else log(x)
+
+
 cdef inline real floored(real variance) noexcept nogil:
     """A constant channel has no correlations: add the variance of a hundredth of its range."""
     return variance + <real>1e-4
 
 
-cdef inline void read_lanes(const real** rows, Py_ssize_t k, real* values) noexcept nogil:
-    cdef int lane
-    for lane in range(LANES):
-        values[lane] = rows[lane][k]
+cdef inline void write_lanes(const real* values, Py_ssize_t n, real* out) noexcept nogil:
+    """One column of n rows of statistics."""
+    cdef Py_ssize_t lane
+    for lane in range(n):
+        out[lane * STATISTICS] = values[lane]
 
 
-cdef inline void write_lanes(const real* values, real** rows, Py_ssize_t k) noexcept nogil:
-    cdef int lane
-    for lane in range(LANES):
-        rows[lane][k] = values[lane]
-
-
-cdef Py_ssize_t write_moments(
-    const real** sums, Py_ssize_t first, int count, real** out, Py_ssize_t at
-) noexcept nogil:
-    """Write means, log deviations and correlations of `count` channels from `at` on, and return their end.
+cdef not_inlined write_moments(const real* products, int count, Py_ssize_t n, real* out) noexcept nogil:
+    """The means, log deviations and correlations of `count` channels, from their products with the weight first.
 
     With w the weight, mean i = Σ w x_i / Σ w and covariance ij = Σ w x_i x_j / Σ w - mean i mean j.
     """
@@ -74,107 +73,93 @@ cdef Py_ssize_t write_moments(
     cdef real deviations[SHAPES][LANES]
     cdef real weight[LANES]
     cdef real values[LANES]
-    cdef Py_ssize_t pair = first + 1 + count
-    cdef int i, j, lane
-    for lane in range(LANES):
-        weight[lane] = sums[lane][first] if sums[lane][first] > 0 else 1
+    cdef const real* pairs = products + 1 + count  # channel i with itself, then with the later ones
+    cdef Py_ssize_t i, j, lane
+    for lane in range(n):
+        weight[lane] = products[lane * SUMS] if products[lane * SUMS] > 0 else 1
     for i in range(count):
-        read_lanes(sums, first + 1 + i, means[i])
-        read_lanes(sums, pair, values)
-        for lane in range(LANES):
-            means[i][lane] /= weight[lane]
-            deviations[i][lane] = root(floored(values[lane] / weight[lane] - means[i][lane] * means[i][lane]))
-        for lane in range(LANES):
-            values[lane] = logf(deviations[i][lane]) if real is float else log(deviations[i][lane])
-        write_lanes(means[i], out, at + i)
-        write_lanes(values, out, at + count + i)
-        pair += count - i
-    at, pair = at + 2 * count, first + 1 + count
+        for lane in range(n):
+            means[i][lane] = products[lane * SUMS + 1 + i] / weight[lane]
+            deviations[i][lane] = root(floored(pairs[lane * SUMS] / weight[lane] - means[i][lane] * means[i][lane]))
+            values[lane] = logarithm(deviations[i][lane])
+        write_lanes(means[i], n, out + i)
+        write_lanes(values, n, out + count + i)
+        pairs += count - i
+    out, pairs = out + 2 * count, products + 1 + count
     for i in range(count):
         for j in range(i + 1, count):
-            read_lanes(sums, pair + j - i, values)
-            for lane in range(LANES):
-                values[lane] = (values[lane] / weight[lane] - means[i][lane] * means[j][lane]) / (
+            for lane in range(n):
+                values[lane] = (pairs[lane * SUMS + j - i] / weight[lane] - means[i][lane] * means[j][lane]) / (
                     deviations[i][lane] * deviations[j][lane]
                 )
-            write_lanes(values, out, at)
-            at += 1
-        pair += count - i
-    return at
+            write_lanes(values, n, out)
+            out += 1
+        pairs += count - i
 
 
-cdef inline void mean_products(const real** sums, Py_ssize_t lag, real* values) noexcept nogil:
-    cdef real pairs[LANES]
-    cdef int lane
-    read_lanes(sums, FIRST_LAG + lag, values)
-    read_lanes(sums, FIRST_PAIR + lag, pairs)
-    for lane in range(LANES):
-        values[lane] = values[lane] / (pairs[lane] if pairs[lane] > 0 else <real>1) / <real>(UNIT * UNIT)
+cdef inline real mean_product(const real* sums, Py_ssize_t lag) noexcept nogil:
+    cdef real pairs = sums[FIRST_PAIR + lag]
+    return sums[FIRST_LAG + lag] / (pairs if pairs > 0 else <real>1) / <real>(UNIT * UNIT)
 
 
-cdef void write_ring(const real** sums, Rings rings, int ring, real** out, Py_ssize_t at) noexcept nogil:
+cdef not_inlined write_ring(const real* sums, Rings rings, int ring, Py_ssize_t n, real* out) noexcept nogil:
     """The autocorrelation round one ring: its mean and extremes, and the roots of its deviation and folds."""
     cdef real values[LONGEST_RING][LANES]
     cdef real found[RING_FOLDS + FOLDS][LANES]
     cdef real parts[2 * FOLDS][LANES]
     cdef real variance[LANES]
-    cdef real swing[LANES]
-    cdef Py_ssize_t first = rings.ends[ring], n = rings.ends[ring + 1] - first, i, k, lane
-    cdef real size = n, tiny = 1e-6, harmonic  # `tiny` keeps the roots' slope finite
+    cdef Py_ssize_t first = rings.ends[ring], n_lags = rings.ends[ring + 1] - first, i, k, lane
+    cdef real size = n_lags, tiny = 1e-6, swing  # `tiny` keeps the roots' slope finite
+    cdef const double* harmonics
     memset(found, 0, sizeof(found))
     memset(parts, 0, sizeof(parts))
-    mean_products(sums, 0, variance)
-    for i in range(n):
-        mean_products(sums, rings.lags[first + i], values[i])
-        for lane in range(LANES):
-            values[i][lane] /= floored(variance[lane])
-            found[RING_MEAN][lane] += values[i][lane]
-    for lane in range(LANES):
-        found[RING_MEAN][lane] /= size
+    for lane in range(n):
+        variance[lane] = floored(mean_product(sums + lane * SUMS, 0))
         found[RING_MOST][lane], found[RING_LEAST][lane] = -INFINITY, INFINITY
-    for i in range(n):
-        for lane in range(LANES):
+    for i in range(n_lags):
+        for lane in range(n):
+            values[i][lane] = mean_product(sums + lane * SUMS, rings.lags[first + i]) / variance[lane]
+            found[RING_MEAN][lane] += values[i][lane]
             found[RING_MOST][lane] = max(found[RING_MOST][lane], values[i][lane])
             found[RING_LEAST][lane] = min(found[RING_LEAST][lane], values[i][lane])
-            swing[lane] = values[i][lane] - found[RING_MEAN][lane]
-            found[RING_DEVIATION][lane] += swing[lane] * swing[lane]
-        for k in range(2 * FOLDS):
-            harmonic = <real>rings.harmonics[2 * FOLDS * (first + i) + k]
-            for lane in range(LANES):
-                parts[k][lane] += swing[lane] * harmonic / size
-    for lane in range(LANES):
+    for lane in range(n):
+        found[RING_MEAN][lane] /= size
+    for i in range(n_lags):
+        harmonics = rings.harmonics + 2 * FOLDS * (first + i)
+        for lane in range(n):
+            swing = values[i][lane] - found[RING_MEAN][lane]
+            found[RING_DEVIATION][lane] += swing * swing
+            for k in range(2 * FOLDS):
+                parts[k][lane] += swing * <real>harmonics[k] / size
+    for lane in range(n):
         found[RING_DEVIATION][lane] = root(root(found[RING_DEVIATION][lane] / size + tiny))
-    for k in range(FOLDS):
-        for lane in range(LANES):
+        for k in range(FOLDS):
             found[RING_FOLDS + k][lane] = root(root(
                 parts[2 * k][lane] * parts[2 * k][lane] + parts[2 * k + 1][lane] * parts[2 * k + 1][lane] + tiny
             ))
     for k in range(RING_FOLDS + FOLDS):
-        write_lanes(found[k], out, at + k * RINGS + ring)
+        write_lanes(found[k], n, out + k * RINGS + ring)
 
 
-cdef void write_statistics(
-    const real* first_sums, Py_ssize_t n_rows, Rings rings, real* first_out, real* n_pixels
-) noexcept nogil:
-    """The statistics of n_rows <= LANES rows. Spare lanes repeat the last."""
-    cdef const real* sums[LANES]
-    cdef real* out[LANES]
-    cdef Py_ssize_t at = ENERGIES - 1, lane
-    cdef double finest
-    cdef int k
-    for lane in range(LANES):
-        sums[lane] = first_sums + min(lane, n_rows - 1) * SUMS
-        out[lane] = first_out + min(lane, n_rows - 1) * STATISTICS
-    for lane in range(n_rows):
-        n_pixels[lane] = sums[lane][FIRST_SHAPE] / <real>(UNIT * UNIT)
-        finest = mean_energy(sums[lane][0], n_pixels[lane])
+cdef void write_statistics(const real* sums, Rings rings, Py_ssize_t n, real* out, real* n_pixels) noexcept nogil:
+    """The statistics of n <= LANES rows: log ratios of energies, moments of shapes and envelopes, and rings."""
+    cdef const real* row
+    cdef Py_ssize_t lane, k
+    for lane in range(n):
+        row = sums + lane * SUMS
+        n_pixels[lane] = row[FIRST_SHAPE] / <real>(UNIT * UNIT)
         for k in range(1, ENERGIES):
-            out[lane][k - 1] = <real>log(mean_energy(sums[lane][k], n_pixels[lane]) / finest)
-    at = write_moments(sums, FIRST_SHAPE, SHAPES - 1, out, at)
+            out[lane * STATISTICS + k - 1] = logarithm(
+                <real>(mean_energy(row[k], n_pixels[lane]) / mean_energy(row[0], n_pixels[lane]))
+            )
+    out += ENERGIES - 1
+    write_moments(sums + FIRST_SHAPE, SHAPES - 1, n, out)
+    out += SHAPE_PAIRS - 1
     for k in range(POOLINGS):
-        at = write_moments(sums, FIRST_ENVELOPE + k * ENVELOPE_PAIRS, ENVELOPES - 1, out, at)
+        write_moments(sums + FIRST_ENVELOPE + k * ENVELOPE_PAIRS, ENVELOPES - 1, n, out)
+        out += ENVELOPE_PAIRS - 1
     for k in range(RINGS):
-        write_ring(sums, rings, k, out, at)
+        write_ring(sums, rings, k, n, out)
 
 
 def statistics(
@@ -188,7 +173,7 @@ def statistics(
     cdef Py_ssize_t n_rows = sums.shape[0], group, row
     for group in prange((n_rows + LANES - 1) // LANES, nogil=True, num_threads=n_threads, schedule="static"):
         row = group * LANES
-        write_statistics(&sums[row, 0], min(<Py_ssize_t>LANES, n_rows - row), rings, &out[row, 0], &n_pixels[row])
+        write_statistics(&sums[row, 0], rings, min(<Py_ssize_t>LANES, n_rows - row), &out[row, 0], &n_pixels[row])
 
 
 cdef struct Layer:
@@ -207,15 +192,17 @@ cdef struct Network:
 cdef not_inlined multiply_tile(
     const float* rows, const float* weights, Py_ssize_t n_inputs, Py_ssize_t pitch, float_out out
 ) noexcept nogil:
-    """out = rows @ weights, summed in order of the inputs. Rows lie `pitch` apart in `rows` and `out`."""
+    """out = rows @ weights, for one tile. Rows lie `pitch` apart in `rows` and in `out`."""
     cdef float sums[TILE_ROWS][TILE_COLUMNS]
     cdef Py_ssize_t k, x, y
-    for y in range(TILE_ROWS):
-        for x in range(TILE_COLUMNS):
-            sums[y][x] = 0
+    memset(sums, 0, sizeof(sums))
     for k in range(n_inputs):
+        # Two loops: gcc would jam a single one with the next k's, and then keep the sums in memory.
         for x in range(TILE_COLUMNS):
-            for y in range(TILE_ROWS):
+            for y in range(TILE_ROWS // 2):
+                sums[y][x] += rows[y * pitch + k] * weights[k * TILE_COLUMNS + x]
+        for x in range(TILE_COLUMNS):
+            for y in range(TILE_ROWS // 2, TILE_ROWS):
                 sums[y][x] += rows[y * pitch + k] * weights[k * TILE_COLUMNS + x]
     for y in range(TILE_ROWS):
         for x in range(TILE_COLUMNS):
@@ -264,7 +251,7 @@ cdef inline Layer layer_of(const float[:, :, ::1] tiles) noexcept:
 def encode(
     const real[:, ::1] statistics,  # IN: (n_rows, N_STATISTICS)
     float most_deviations,
-    float[:, :, ::1] scratch,  # zeros: (n_threads, a multiple of ROWS_AT_ONCE, N_STATISTICS + all layers' outputs)
+    float[:, :, ::1] scratch,  # zeros: (n_threads, BATCH_ROWS, N_STATISTICS + all layers' outputs)
     float[:, ::1] codes,  # OUT: (n_rows, len(out_bias))
     *,  # IN: the network, with its matrices laid out as in `Layer`
     const float[::1] mean, const float[::1] deviation, const float[:, :, ::1] summary,
@@ -276,7 +263,7 @@ def encode(
         &mean[0], &deviation[0], most_deviations, layer_of(summary), layer_of(hidden), layer_of(out),
         &hidden_bias[0], &out_bias[0],
     )
-    cdef Py_ssize_t n_rows = statistics.shape[0], batch = scratch.shape[1], part, row, end
+    cdef Py_ssize_t n_rows = statistics.shape[0], batch = BATCH, part, row, end
     cdef int n_threads = scratch.shape[0]
     for part in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
         row, end = band_start(part, n_threads, n_rows), band_start(part + 1, n_threads, n_rows)

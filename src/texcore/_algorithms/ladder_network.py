@@ -18,7 +18,6 @@ HALF_WEIGHT_PIXELS = 15_000  # a rung of this size has half the squared weight o
 CONFIDENCE_RANGE = 1.5  # the network scales a rung's weight by up to e to this power, either way
 
 _MATRICES = ("summary", "hidden", "out")
-_BATCH = 4 * ladder_code.ROWS_AT_ONCE  # rows that share one pass over the weights
 
 
 def encode(statistics: Array, n_pixels: Array) -> Array:
@@ -28,8 +27,8 @@ def encode(statistics: Array, n_pixels: Array) -> Array:
     """
     network = _network()
     rows, counts = np.ascontiguousarray(statistics).reshape(-1, N_STATISTICS), n_pixels.ravel()
-    n_outputs = sum(len(network[name]) for name in _MATRICES) * ladder_code.COLUMNS_AT_ONCE
-    scratch = np.zeros((threads_for(3000 * len(rows)), _BATCH, N_STATISTICS + n_outputs), np.float32)
+    n_outputs = sum(len(network[name]) for name in _MATRICES) * ladder_code.TILE_WIDTH
+    scratch = np.zeros((threads_for(3000 * len(rows)), ladder_code.BATCH_ROWS, N_STATISTICS + n_outputs), np.float32)
     raw = np.empty((len(rows), 1 + CODE_LENGTH), np.float32)
     ladder_code.encode(rows, MOST_DEVIATIONS, scratch, raw, **network)
     out = raw.astype(rows.dtype, copy=False)
@@ -48,6 +47,6 @@ def _network() -> dict[str, Floats]:
 
 def _tiled(matrix: Floats) -> Floats:
     """The matrix as a stack of narrow ones, which the kernel reads straight through."""
-    width = ladder_code.COLUMNS_AT_ONCE
+    width = ladder_code.TILE_WIDTH
     padded = np.pad(matrix, [(0, 0), (0, -matrix.shape[1] % width)])
     return np.ascontiguousarray(padded.reshape(len(matrix), -1, width).swapaxes(0, 1))

@@ -2,8 +2,8 @@ from texcore._core.arrays import Array, Doubles, Floats
 
 N_STATISTICS: int
 N_RINGS: int
-ROWS_AT_ONCE: int
-COLUMNS_AT_ONCE: int
+TILE_WIDTH: int
+BATCH_ROWS: int
 
 def statistics(
     sums: Array, lags: Array, ends: Array, harmonics: Doubles, out: Array, n_pixels: Array, n_threads: int
