@@ -50,8 +50,8 @@ def test_split_folders(tmp_path, train, test, pattern):
 def test_a_split_survives_stray_files_and_folders(tmp_path):
     names = [f"{split}/{label}/1.png" for split, label in product(("train", "val", "test"), "ab")]
     data = folder_of(tmp_path, *names, "train/sheet.png", "ground_truth/a/1.png", "cover.png")
-    assert (len(data), len(data.subset(split="test")), len(data.subset(folder="val"))) == (6, 4, 2)
-    assert "3 image(s)" in data.notes[-1]
+    assert (len(data), len(data.subset(split="test")), len(data.subset(part="val"))) == (6, 4, 2)
+    assert "3 image(s)" in data.notes[0]
 
 
 def test_split_folders_with_longer_names_or_no_test_labels(tmp_path):
@@ -103,6 +103,8 @@ def test_of_nested_headings_the_outer_is_used_and_of_others_none_is_guessed():
 def test_a_split_column_is_spelled_one_way(heading):
     data = Dataset(FOUR, LABELS, {heading: ["Training", "val", "train", "TEST"]})
     assert data.conditions["split"].tolist() == ["train", "test", "train", "test"]
+    partly = Dataset(FOUR, LABELS, {"split": ["Train", "", "spare", "val"]})
+    assert partly.conditions["split"].tolist() == ["train", "", "spare", "test"]
     assert Dataset(FOUR, LABELS, {"split": "1212"}).values("split") == [1, 2]
 
 

@@ -51,20 +51,33 @@ def as_columns(conditions: Mapping[str, Iterable[Any]]) -> tuple[dict[str, Array
         # Groups are names: "1.1" and "1.10" are two specimens.
         columns[key] = names_column(heading, cells) if is_group(key) else as_column(cells)
     notes = []
-    if (group := _group_heading(columns)) not in (None, "group"):
+    if (group := _group_heading(columns)) and group != "group":
         columns["group"] = columns[group]
         notes.append(f"The column {group!r} gives the groups.")
-    for heading in ["split"] if "split" in columns else list(columns):
-        splits = {cell: split_of(str(cell)) for cell in np.unique(columns[heading]).tolist()}
-        if all(splits.values()) and (heading == "split" or len(set(splits.values())) == 2):
-            columns["split"] = np.array([splits[cell] for cell in columns[heading].tolist()])
-            if heading != "split":
-                notes.append(f"The column {heading!r} gives the split.")
-            break
+    if (split := _split_heading(columns)) is not None:
+        given = columns[split]
+        splits = {cell: split_within(cell) or cell for cell in np.unique(given).tolist()}
+        columns["split"] = np.array([splits[cell] for cell in given.tolist()])
+        if split != "split":
+            notes.append(f"The column {split!r} gives the split.")
+        elif len({cell.casefold() for cell in splits}) > len(set(splits.values())):
+            columns.setdefault("part", given)
+            tests = listing(cell for cell in splits if splits[cell] == "test")
+            notes.append(f"The test split is {tests}; the column 'part' keeps the original names.")
     return columns, notes
 
 
-def _group_heading(columns: dict[str, Array]) -> Any:
+def _split_heading(columns: dict[str, Array]) -> str | None:
+    """`split` unless it holds numbers, or else a column that holds only names of both splits."""
+    texts = [heading for heading, cells in columns.items() if cells.dtype.kind == "U"]
+    if "split" in columns:
+        return "split" if "split" in texts else None
+    return next(
+        (key for key in texts if set(map(split_of, set(columns[key].tolist()))) == {"train", "test"}), None
+    )
+
+
+def _group_heading(columns: dict[str, Array]) -> str | None:
     """The column whose groups keep those of every other together, as patients do their specimens."""
     plain = sorted(filter(is_group, columns), key=lambda heading: heading != "group")
     for heading in plain[:1] if "group" in columns else plain:

@@ -156,9 +156,7 @@ def _rows(counts: Counter[_Trail]) -> tuple[int, dict[_Trail, Row]]:
             trail: rest[level] for trail, rest in below.items() if rest[level:] and split_within(rest[level])
         }
         below = {trail: below[trail][:level] + below[trail][level + 1 :] for trail in names}
-        rows = {trail: {"split": split_within(names[trail])} for trail, rest in below.items() if rest}
-        if len({name.casefold() for name in names.values()}) > 2:
-            rows = {trail: row | {"folder": names[trail]} for trail, row in rows.items()}
+        rows = {trail: {"split": names[trail]} for trail, rest in below.items() if rest}
     groups = _groups({below[trail] for trail in rows})
     for trail, row in rows.items():
         row["label"] = below[trail][0]
@@ -190,8 +188,9 @@ def _split_level(trails: list[_Trail]) -> int | None:
         return 0
     if trails and all(split_of(trail[0]) for trail in trails):
         return 0
-    inner = {split_of(trail[1]) for trail in trails if len(trail) > 1}
-    return 1 if {"train", "test"} <= inner or inner == {"train"} else None
+    inner = {(trail[0], split_of(trail[1])) for trail in trails if len(trail) > 1}
+    n_split = sum((label, "test") in inner for label, split in inner if split == "train")
+    return 1 if 2 * n_split > len({trail[0] for trail in trails}) else None
 
 
 def _groups(trails: set[_Trail]) -> dict[_Trail, str]:

@@ -78,9 +78,6 @@ def _from_folder(finder: Finder, root: Path, name: str) -> Dataset:
         raise ValueError(f"{name} holds both grey and colour KTH-TIPS images; give the folder of one set")
     if "group" in labelled[0][1]:
         notes.append("Each subfolder of a class is a group.")
-    if "folder" in labelled[0][1]:
-        tests = sorted({row["folder"] for _, row in labelled if row["split"] == "test"})
-        notes.append(f"The test split is {listing(tests)}; the column 'folder' tells them apart.")
     if left_out := [job.name for job, row in found if not row]:
         notes.append(f"Left out, having no class: {len(left_out)} image(s), such as {left_out[0]}.")
     if unused := folder.empty_classes():

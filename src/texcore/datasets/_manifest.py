@@ -190,7 +190,7 @@ def _clean(heading: str, lines: list[int], cells: list[str]) -> list[str]:
     cells = [unicodedata.normalize("NFC", cell) for cell in cells]
     are_names = heading == "label" or is_group(heading)
     # A blank in these columns would silently change which images a protocol compares.
-    blanks = MISSING if are_names else {""} if heading in KNOWN_COLUMNS else set()
+    blanks = MISSING if are_names else {""} if heading in KNOWN_COLUMNS and heading != "split" else set()
     for line, cell in zip(lines, cells, strict=True):
         if cell in blanks:
             shown = f" ({cell!r} is a missing value)" if cell else ""
