@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -65,6 +66,20 @@ def race(request):
         ROWS.append((work, size, our_time, peer_name, peer_time, target))
 
     return run
+
+
+@pytest.fixture
+def agree(request):
+    """`agree(ours, theirs, within)` checks that a peer does the same work, by the relative L1 gap."""
+
+    def check(ours, theirs, within):
+        ours, theirs = np.asarray(ours) * 1.0, np.asarray(theirs) * 1.0
+        assert ours.shape == theirs.shape
+        if request.config.getoption("texture") != "flat":  # few peers treat a flat image
+            gap = np.abs(ours - theirs).sum() / np.abs(theirs).sum()
+            assert gap <= within
+
+    return check
 
 
 @pytest.fixture

@@ -11,16 +11,20 @@ PEER = "OpenCV and NumPy"
     ("label", "peer"),
     [("with lacunarity", peers.dimension_and_lacunarity), ("counts alone", peers.dyadic_dimension)],
 )
-def test_dyadic_boxes(race, picture, shape, label, peer):
+def test_dyadic_boxes(race, agree, picture, shape, label, peer):
     members = picture(shape) > 140
 
     def ours():
         return features.fractal_dimension(members)
 
+    # The peers count cut boxes as whole, on one grid; on whole boxes the definitions meet.
+    whole = members[: shape[0] // 32 * 32, : shape[1] // 32 * 32].copy()
+    theirs = np.atleast_1d(peer(whole))
+    agree(features.fractal_dimension(whole)[: len(theirs)], theirs, 1e-3)
     race("fractal_dimension, binary", shape, ours, f"NumPy pooling, {label}", lambda: peer(members), 2)
 
 
-def test_dyadic_boxes_beside_boxcounting(race, picture, shape):
+def test_dyadic_boxes_beside_boxcounting(race, agree, picture, shape):
     counter = pytest.importorskip("boxcounting").boxCount
     members = picture(shape) > 140
 
@@ -31,6 +35,14 @@ def test_dyadic_boxes_beside_boxcounting(race, picture, shape):
         return counter(members).calculateBoxCount()
 
     peer()  # compiles it
+    whole = members[:128, :128].copy()
+    counts, sides = map(np.asarray, counter(whole).calculateBoxCount()[:2])
+    used = (sides >= 2) & (sides <= 32)
+    agree(
+        features.fractal_dimension(whole)[0],
+        -np.polyfit(np.log(sides[used]), np.log(counts[used]), 1)[0],
+        1e-3,
+    )
     race("fractal_dimension, binary", shape, ours, "boxcounting", peer, 2)
 
 

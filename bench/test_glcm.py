@@ -10,12 +10,14 @@ WINDOW = 15
 ANGLES = -np.pi / 4 * np.arange(4)
 
 
-def test_glcm(race, picture, shape):
+def test_glcm(race, agree, picture, shape):
     image = picture(shape)
 
     def peer():
         return mahotas.features.haralick(image >> 3, return_mean=True)
 
+    # mahotas defines difference variance, the tenth, in another way.
+    agree(np.delete(features.glcm(image, value_range=(0, 256)), 9), np.delete(peer(), 9), 1e-9)
     race("glcm", shape, lambda: features.glcm(image), "mahotas", peer, 4)
 
 

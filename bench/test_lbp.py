@@ -7,13 +7,17 @@ from texcore.features import lbp
 
 
 @pytest.mark.parametrize(("points", "radius"), [(8, 1), (8, 3), (16, 2), (24, 3)])
-def test_circle(race, picture, shape, points, radius):
+def test_circle(race, agree, picture, shape, points, radius):
     image = picture(shape)
 
     def peer():
         codes = local_binary_pattern(image, points, radius, "nri_uniform")
         return np.bincount(codes.astype(np.intp).ravel()) / codes.size
 
+    # Away from the border the codes differ only where rounding breaks a tie.
+    inner = local_binary_pattern(image, points, radius, "nri_uniform")[radius:-radius, radius:-radius]
+    ours = lbp(image, points, radius)
+    agree(ours, np.bincount(inner.astype(np.intp).ravel(), minlength=len(ours)) / inner.size, 0.01)
     race(f"lbp ({points},{radius})", shape, lambda: lbp(image, points, radius), "scikit-image", peer, 50)
 
 

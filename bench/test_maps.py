@@ -14,13 +14,14 @@ from texcore import features, maps
 WINDOW = 15
 
 
-def test_lbp_codes(race, picture, shape):
+def test_lbp_codes(race, agree, picture, shape):
     image = picture(shape)
     ours, peer = lambda: maps.lbp_codes(image), lambda: local_binary_pattern(image, 8, 1, "nri_uniform")
+    agree(ours()[1:-1, 1:-1], peer()[1:-1, 1:-1], 0.01)  # rounding breaks a few of its ties
     race("maps.lbp_codes", shape, ours, "scikit-image", peer, None)
 
 
-def test_lbp_histograms(race, picture, shape):
+def test_lbp_histograms(race, agree, picture, shape):
     image = picture(shape)
 
     def peer():
@@ -30,6 +31,7 @@ def test_lbp_histograms(race, picture, shape):
     def ours():
         return maps.lbp_histograms(image, window=WINDOW, mapping="riu2")
 
+    agree(ours()[8:-8, 8:-8], peer()[8:-8, 8:-8], 0.01)
     race("maps.lbp_histograms, riu2", shape, ours, "scikit-image", peer, None)
 
 
@@ -49,18 +51,19 @@ def test_gabor_energy(race, picture, shape):
     def peer():
         return [cv2.blur(np.abs(band), (WINDOW, WINDOW)) for band in bank.responses(image)]
 
-    if image.size < 10**5:
-        assert_allclose(maps.gabor_energy(image)[7:-7, 7:-7], np.dstack(peer())[7:-7, 7:-7], atol=1e-3)
+    assert_allclose(maps.gabor_energy(image)[7:-7, 7:-7], np.dstack(peer())[7:-7, 7:-7], atol=1e-3)
     race("maps.gabor_energy", shape, lambda: maps.gabor_energy(image), "FFT bank, mirrored", peer, None)
 
 
-def test_pulses(race, picture, shape):
+def test_pulses(race, agree, picture, shape):
     pytest.importorskip("pulse_coupled_nn")
     image = picture(shape)
 
     def peer():
         return [fired.astype(bool) for fired in peer_pulses(image / 255, "scm")]
 
+    corner = image[:200, :200]
+    agree(maps.pulses(corner, value_range=(0, 255)), np.dstack([*peer_pulses(corner / 255, "scm")]), 1e-3)
     race("maps.pulses", shape, lambda: maps.pulses(image), "pulse-coupled-nn", peer, None)
 
 

@@ -34,7 +34,7 @@ def time_with_warm_cache(benchmark, run):
 
 
 @pytest.mark.parametrize("n_classes", [10, 100])
-@pytest.mark.parametrize("distance", ["l1", "fc3"])  # fc3 fits spreads, again for every draw
+@pytest.mark.parametrize("distance", ["l1", "fc3"])  # fc3 fits standard deviations, again for every draw
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_protocol(benchmark, protocol, distance, n_classes):
     descriptor = Descriptor(np.ravel, distance=distance)

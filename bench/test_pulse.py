@@ -7,7 +7,7 @@ from texcore import features
 
 
 @pytest.mark.parametrize("model", ["scm", "icm", "pcnn"])
-def test_signature(race, picture, shape, model):
+def test_signature(race, agree, picture, shape, model):
     image, signature = picture(shape), getattr(features, model)
 
     def peer():
@@ -15,4 +15,5 @@ def test_signature(race, picture, shape, model):
         return (entr(share) + entr(1 - share)) / np.log(2)
 
     pytest.importorskip("pulse_coupled_nn")
+    agree(signature(image, value_range=(0, 255)), peer(), 1e-3)
     race(model, shape, lambda: signature(image), "pulse-coupled-nn", peer, 30)

@@ -61,24 +61,29 @@ def test_mr8_fractal(race, picture, shape):
     race("mr8_fractal", shape, lambda: describe(image), "OpenCV and NumPy", peer, 4)
 
 
-def test_dense_sift_descriptors(race, picture, shape):
+def test_dense_sift_descriptors(race, agree, picture, shape):
     image = picture(shape)
 
     def peer():
         return vlfeat.dense_sift(image, 4, 3, flat_window=True, keep=False)
 
+    # The flat window is VLFeat's quicker approximation of the Gaussian one.
+    corner = image[:60, :60]
+    theirs = vlfeat.dense_sift(corner, 1, 3, flat_window=True)[3:-3, 3:-3].reshape(-1, 128)
+    agree(transforms.dense_sift(corner, step=1).descriptors, theirs, 0.1)
     race(
         "dense_sift, descriptors", shape, lambda: transforms.dense_sift(image), "VLFeat, flat window", peer, 2
     )
 
 
-def test_dense_sift(race, picture, shape):
+def test_dense_sift(race, agree, picture, shape):
     image, describe = picture(shape), fitted("dense_sift")
 
     def peer():
         descriptors = vlfeat.dense_sift(image, 2, 3, flat_window=True)
         return blas_histogram(descriptors.reshape(-1, 128), describe.learned["dictionary"])
 
+    agree(describe(image), peer(), 0.2)  # its grid is a pixel off, and reaches further out
     race("dense_sift", shape, lambda: describe(image), "VLFeat and BLAS", peer, None)
 
 
@@ -96,4 +101,7 @@ def test_affine_regions(race, picture, shape, describe, doubled):
         return vlfeat.harris_affine(image, describe, first_octave=-1 if doubled else 0)
 
     work = f"affine_regions, {'with SIFT' if describe else 'detection'}"
+    # Two detectors find different regions, so the check is that the peer has not many more to work on.
+    theirs = peer()
+    assert len(ours().centres) >= len(theirs[0] if describe else theirs) / 2
     race(work, shape, ours, "VLFeat's default" if doubled else "VLFeat", peer, 3)

@@ -60,17 +60,17 @@ def surprises(plane, prior, freedom):
     for band in bands(plane):
         for z, y in zip(band[:ETA].T.copy(), band[ETA].tolist(), strict=True):
             direction = inverse.dot(z)
-            spread, error = 1 + float(z.dot(direction)), y - float(gamma.dot(z))
+            variance, error = 1 + float(z.dot(direction)), y - float(gamma.dot(z))
             out.append(
                 math.lgamma(freedom / 2)
                 - math.lgamma((freedom + 1) / 2)
-                + math.log(math.pi * noise * spread) / 2
-                + (freedom + 1) / 2 * math.log1p(error * error / (noise * spread))
+                + math.log(math.pi * noise * variance) / 2
+                + (freedom + 1) / 2 * math.log1p(error * error / (noise * variance))
             )
-            gain = direction / spread
+            gain = direction / variance
             inverse -= gain[:, None] * direction
             gamma += gain * error
-            noise += error * error / spread
+            noise += error * error / variance
             freedom += 1
     return np.reshape(out, (len(plane) - 6, -1))
 
