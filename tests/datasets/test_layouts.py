@@ -5,8 +5,7 @@ import pytest
 
 from tests.experiments import class_folders, kth_shaped, save
 from texcore import datasets, evaluation
-from texcore.datasets import Dataset
-from texcore.datasets._lazy import Memory
+from texcore.datasets import Dataset, Memory
 
 
 def test_kth_tips_names_give_scale_pose_and_light(tmp_path):

@@ -12,8 +12,8 @@ from texcore.datasets._synthetic import altered, rescaled
 # isort: split
 from texcore.datasets._changes import centre as centre
 from texcore.datasets._changes import greyed as greyed
-from texcore.datasets._lazy import Memory as Memory
-from texcore.datasets._lazy import Survey as Survey
+from texcore.datasets._memory import Memory as Memory
+from texcore.datasets._memory import Survey as Survey
 from texcore.datasets._synthetic import SWEEP as SWEEP
 from texcore.datasets._synthetic import UNCHANGED as UNCHANGED
 from texcore.datasets._values import Value as Value

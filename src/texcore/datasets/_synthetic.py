@@ -13,7 +13,7 @@ from texcore._core.errors import naming
 from texcore._core.gate import admit
 from texcore.datasets import _changes
 from texcore.datasets._dataset import Dataset, ScalePlan
-from texcore.datasets._lazy import MEMORY_BUDGET, Memory, Survey
+from texcore.datasets._memory import MEMORY_BUDGET, Memory, Survey
 
 FACTORS = tuple(percent / 100 for percent in range(100, 45, -5))
 UNCHANGED = "none"

@@ -8,13 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texcore._batch import Images, in_order
+from texcore._batch import in_order
 from texcore._core.arrays import Array
 
 MEMORY_BUDGET = 2**29
-
-
-LazyImages = Images
 
 
 @dataclass(frozen=True)
