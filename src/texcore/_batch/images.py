@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from texcore._core.arrays import Array
 from texcore._core.errors import naming
 from texcore._core.gate import MAX_CHANNELS, as_mask, as_pixels
-from texcore.io import read_image, read_labels
+from texcore.io import ImageFile, read_image, read_labels
 
 Source: TypeAlias = ArrayLike | str | os.PathLike[str]
 # One mask or label image for all the images, or one for each.
@@ -182,12 +182,13 @@ class Images(Sequence[Array]):
         return map(self._store.job, keys, positions, _one_for_each("regions", regions, len(self)))
 
 
+def with_path(source: Any, path: str) -> Any:
+    """Another file, to be read as `source` is: an `ImageFile` hands on its page and channels."""
+    return replace(source, path=path) if isinstance(source, ImageFile) else path
+
+
 def _absolute(source: Any) -> Any:
-    if not isinstance(source, _PATH):
-        return source
-    path = os.path.join(os.getcwd(), source)
-    # An `ImageFile` keeps its page and channels.
-    return replace(source, path=path) if is_dataclass(source) else path
+    return with_path(source, os.path.join(os.getcwd(), source)) if isinstance(source, _PATH) else source
 
 
 def _sources(images: Any) -> Sequence[Source]:

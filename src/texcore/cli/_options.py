@@ -26,6 +26,7 @@ OwnDescriptors = Annotated[
         help="Your own descriptor, such as mypackage.my_function, if the model uses one.",
     ),
 ]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained HTML page.")]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on a Dask cluster whose workers see the same files."),

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from texcore.cli._inputs import Channels, Page
 from texcore.cli._interrupt import interruptible
 from texcore.cli._options import Force, Inputs, Masks, Regions, Scheduler, Threads
 
@@ -16,7 +17,10 @@ def command(
     specs: Annotated[
         list[str] | None,
         typer.Option(
-            "--descriptor", "-d", metavar="SPEC", help="Such as lbp:radius=2; repeatable. Default: lbp."
+            "--descriptor",
+            "-d",
+            metavar="SPEC",
+            help="Such as lbp:radius=2 or mypackage.my_function; repeatable. Default: lbp.",
         ),
     ] = None,
     model: Annotated[
@@ -24,6 +28,8 @@ def command(
     ] = None,
     masks: Masks = None,
     regions: Regions = None,
+    page: Page = None,
+    channels: Channels = None,
     force: Force = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -32,7 +38,6 @@ def command(
 
     A bad file is named and left out, and the exit status is then 3.
     """
-    from texcore._batch import Job
     from texcore._batch.runner import Runner
     from texcore._core.escape import printable
     from texcore.cli._inputs import gather
@@ -44,16 +49,22 @@ def command(
 
     guard = check_output(output, [*inputs, model], "feature table", is_table, force)
     descriptors = [Descriptor(spec) for spec in specs or ([] if model else ["lbp"])]
+    if model:
+        # One of your own that the model uses is named by -d, and must not be extracted twice.
+        own = [each for each in descriptors if not each.builtin]
+        fitted = Recognizer.load(model, function=own or None).descriptor
+        descriptors = [each for each in descriptors if each.builtin or each.name != fitted.name]
     for descriptor in descriptors:
-        if descriptor.entry and descriptor.entry.learn:
+        if descriptor.learns:
             raise ValueError(
-                f"{descriptor.name} learns a dictionary; run texcore fit DATASET -d {descriptor.spec} "
-                "-o model.npz, and pass --model model.npz here in place of -d"
+                f"{descriptor.name} must be fitted first; run texcore fit DATASET -d {descriptor.spec} "
+                f"-o model.npz, and pass --model model.npz here {'in place of' if descriptor.builtin else 'too'}"
+                f"{' -d' * descriptor.builtin}"
             )
     if model:
-        descriptors.insert(0, Recognizer.load(model).descriptor)
+        descriptors.insert(0, fitted)
     with Runner(threads, scheduler) as runner:
-        jobs = (Job(*item) for item in gather(inputs, masks, regions))
+        jobs = gather(inputs, masks, regions, page, channels)
         table = extract_to_file(jobs, descriptors, output, runner, guard=guard)
     left_out = f"; {runner.n_failures:,} left out" if runner.n_failures else ""
     rows = f"{table.n_rows:,} row{'s' * (table.n_rows > 1)}"

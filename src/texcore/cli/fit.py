@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from texcore._core.escape import printable
+from texcore.cli._inputs import Channels, Page
 from texcore.cli._interrupt import interruptible
-from texcore.cli._options import Force, Scheduler, Threads
+from texcore.cli._options import Force, Masks, Scheduler, Threads
 from texcore.cli.evaluate import _conditions
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ def command(
         typer.Option(metavar="DISTANCE|auto", help="Answer 'unknown' past this distance; auto suggests one."),
     ] = None,
     add: Annotated[bool, typer.Option("--add", help="Add the images to the model at --output.")] = False,
+    masks: Masks = None,
+    page: Page = None,
+    channels: Channels = None,
     force: Force = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -44,7 +48,7 @@ def command(
     from texcore._batch.runner import Runner
     from texcore._storage.archive import is_model
     from texcore._storage.files import locked
-    from texcore.cli._inputs import manifest_files
+    from texcore.cli._inputs import open_dataset
     from texcore.cli._outputs import check_output
     from texcore.recognizer import DEFAULT_DESCRIPTOR, Recognizer
 
@@ -53,8 +57,7 @@ def command(
     is_recognizer = partial(is_model, task="recognizer")
     check = partial(check_output, output, [dataset], "model of texcore fit", is_recognizer, force)
     check()
-    data = _references(dataset, where or [])
-    masks = manifest_files(Path(dataset), map(str, data.conditions.get("mask", ())))
+    data = _references(open_dataset(dataset, masks, page, channels), where or [])
     with locked(output, partial(say, f"waiting for another run that is changing {output}")):
         if check() and not add:
             _refuse_loss(output, data)
@@ -62,8 +65,7 @@ def command(
         if threshold not in (None, "auto"):
             model.threshold = _distance(threshold)
         with Runner(threads, scheduler) as runner, runner.executor(len(data)) as executor:
-            images = data.paths or data.images
-            model.add(images, data.labels, masks=masks or None, executor=executor, progress=runner.advance)
+            model.add(data.images, data.labels, executor=executor, progress=runner.advance)
         if threshold == "auto":
             model.threshold = model.suggest_threshold()
         model.save(output)
@@ -76,15 +78,11 @@ def command(
     print(f"classes: {shown}{', ...' * (len(model.classes) > _MOST_CLASSES_SHOWN)}")
 
 
-def _references(dataset: str, where: list[str]) -> "Dataset":
+def _references(data: "Dataset", where: list[str]) -> "Dataset":
     """The images to fit on, saying on standard error which others there are."""
-    from texcore import datasets
     from texcore._batch.progress import say
-    from texcore.cli._inputs import mention_unread
 
-    if Path(dataset).is_dir():
-        mention_unread(Path(dataset))
-    data, conditions = datasets.load(dataset), _conditions("--where", where) if where else {}
+    conditions = _conditions("--where", where)
     notes = list(data.notes)
     splits = [str(split) for split in data.values("split")] if "split" in data.conditions else []
     training = [split for split in splits if split.lower() in ("train", "training")]

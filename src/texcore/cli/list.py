@@ -12,9 +12,8 @@ def command(
     """List the descriptors, with their distances and default options."""
     from rich.table import Table
 
-    from texcore.descriptor import Descriptor
-    from texcore.descriptor._catalogue import CATALOGUE
-    from texcore.descriptor._spec import format_options
+    from texcore._core.escape import printable
+    from texcore.descriptor import CATALOGUE, Descriptor, format_options, plugins
     from texcore.report.console import console
 
     rows: list[dict[str, Any]] = [
@@ -28,13 +27,15 @@ def command(
         }
         for name, entry in CATALOGUE.items()
     ]
+    # Listing imports none of these, so it knows only where they come from.
+    unknown = {"distance": None, "masks": None, "learns": None, "options": {}}
+    rows += [{"name": name, "summary": f"From {origin}", **unknown} for name, origin in plugins().items()]
     if as_json:
         print(json.dumps(rows, indent=2))
         return
     table = Table("Descriptor", "Distance", "What it measures; default options", box=None, pad_edge=False)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     for row in rows:
-        table.add_row(
-            row["name"], row["distance"], f"{row['summary']}\n  {format_options(row['options'], ' ')}"
-        )
+        about = f"{printable(row['summary'])}\n  {format_options(row['options'], ' ')}"
+        table.add_row(printable(row["name"]), row["distance"], about.rstrip())
     console().print(table)

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from texcore._batch import Job, Row
 from texcore._storage.files import file_key, would_lose
 from texcore.collection._tables import KEYS, Outline, read_keys
-from texcore.descriptor import Descriptor
-from texcore.descriptor._catalogue import CATALOGUE
+from texcore.descriptor import CATALOGUE, Descriptor
 
 
 class EarlierTable:

@@ -1,8 +1,11 @@
 """From image files to a feature table, by way of a journal."""
 
+import hashlib
+import inspect
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -16,8 +19,7 @@ from texcore._batch.runner import Runner
 from texcore._core.arrays import Doubles
 from texcore.collection._earlier import EarlierTable
 from texcore.collection._tables import KEYS, Block, Outline, file_format, write_features
-from texcore.descriptor import Descriptor
-from texcore.descriptor._spec import format_spec
+from texcore.descriptor import Descriptor, format_spec, to_arrays
 
 # How many features each descriptor gave.
 _Lengths: TypeAlias = tuple[int, ...]
@@ -47,6 +49,21 @@ class _Joined:
     def specs(self) -> list[str]:
         return [format_spec(each.name, each.settings | each.learned) for each in self.descriptors]
 
+    @property
+    def identity(self) -> str:
+        """What the rows depend on. For your own descriptor, that is also its module's text and what it learned."""
+        digest = hashlib.sha256()
+        for each in self.descriptors:
+            if not each.builtin:
+                with suppress(OSError, TypeError):  # it has no source
+                    digest.update(inspect.getsource(inspect.getmodule(each.function)).encode())  # type: ignore[arg-type]
+                if each.learns:
+                    header, arrays = to_arrays(each)
+                    digest.update(
+                        repr(header).encode() + b"".join(array.tobytes() for array in arrays.values())
+                    )
+        return f"{self.specs} {digest.hexdigest()}"
+
     def names(self, lengths: _Lengths) -> list[str]:
         """The columns' names. Where two are the same, each gets its descriptor's number in front."""
         parts = [each.names_for(length) for each, length in zip(self.descriptors, lengths, strict=True)]
@@ -71,7 +88,7 @@ def extract_to_file(
     values_per_block, joined = file_format(output).values_per_block, _Joined(descriptors)
     earlier = EarlierTable(output) if guard else None
     jobs = earlier.covering(jobs) if earlier else jobs
-    with runner.resuming(partial(describe_job, joined), jobs, output, str(joined.specs)) as done:
+    with runner.resuming(partial(describe_job, joined), jobs, output, joined.identity) as done:
         counts: Counter[_Lengths] = Counter()
         examples: dict[_Lengths, tuple[str, Row]] = {}
         bad_regions, labelled, by_region = Tally("region"), False, False

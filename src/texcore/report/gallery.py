@@ -4,7 +4,7 @@ import base64
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -82,6 +82,13 @@ def thumbnails(jobs: Sequence[Job]) -> list[Thumbnail | None]:
     distinct = list(dict.fromkeys(jobs))
     made = dict(run(lambda job: thumbnail(job.pixels()), distinct, len(distinct), on_error=lambda _: None))
     return [made[job] for job in jobs]
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """Each path without the folders that all share, which are nobody's business when a page is passed on."""
+    names = list(paths)
+    start = os.path.commonprefix([name for name in names if name]).rfind(os.sep) + 1
+    return {name: name[start:] for name in names}
 
 
 def write_gallery(

@@ -1,52 +1,62 @@
-"""A recognizer's matches as a terminal table, CSV and JSON."""
+"""A recognizer's matches, for the terminal and as a page of each query beside its match."""
 
-import json
 import os
-import re
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
 
-from texcore._core.escape import printable
-from texcore._storage.files import atomic_write
-from texcore.report._csv import quoted
+from texcore._batch import Job
+from texcore._batch.images import with_path
+from texcore.report.gallery import MOST_CARDS, Card, Figure, Section, short_names, thumbnails, write_gallery
+from texcore.report.records import Record, lines, shown
 
-# Every record has the same keys. None stands for a margin or a zoom that does not exist.
-Record: TypeAlias = dict[str, Any]
-
-_BEGINNING = re.compile(rb'\{\s*"matches":|path,(region,)?label,distance,margin,zoom,reference,source\n')
+SIDES = ("top", "left", "bottom", "right")
+# What `predict` writes, and before the bracket what it once wrote.
+COLUMNS = (
+    "path,(region,)?label,distance,margin,zoom,reference,source"
+    rf"(,probability,rejected,{','.join(SIDES)}(,class_\d+,probability_\d+)*)?"
+)
 
 
 def match_lines(records: Sequence[Record]) -> Iterator[str]:
-    """Aligned columns, without those that are empty."""
-    keys = [key for key in records[0] if any(record[key] not in (None, "") for record in records)]
-    if "source" in keys:
-        keys.remove("reference")
-    rows = [keys, *([_shown(key, record[key]) for key in keys] for record in records)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+    """A line for each match."""
+    reference = "source" if any(record["source"] for record in records) else "reference"
+    keys = ("path", "region", "label", "probability", "rejected", "distance", "margin", "zoom", reference)
+    return lines([{key: record.get(key) for key in keys} | {"others": _others(record)} for record in records])
 
 
-def write_json(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
-    with atomic_write(path) as stream:
-        stream.write(json.dumps({"matches": records}, indent=1).encode())
+def write_page(path: str | os.PathLike[str], results: Sequence[tuple[Job, Record]], summary: str) -> None:
+    """The page of the matches, with the least certain first."""
+    records = [record for _, record in results]
+    order = sorted(results, key=lambda pair: (not pair[1]["rejected"], pair[1]["probability"] or 0))
+    kept = order[:MOST_CARDS]
+    queries = thumbnails([job for job, _ in kept])
+    # A reference is read as the query is, with the same page and channels.
+    references = thumbnails([Job(with_path(job.image, record["source"])) for job, record in kept])
+    short = short_names(record["path"] for record in records) | short_names(
+        record["source"] for record in records
+    )
+    cards = []
+    for (_, record), query, reference in zip(kept, queries, references, strict=True):
+        box = [record[side] for side in SIDES]
+        name = short[record["path"]] + (f", region {record['region']}" if record.get("region") else "")
+        figures = [
+            Figure(query, name, "query", None if None in box else box),
+            Figure(
+                reference, short[record["source"]] or f"number {record['reference']}", "nearest reference"
+            ),
+        ]
+        facts = [
+            f"{key} {shown(key, record[key])}" for key in ("distance", "zoom") if record[key] is not None
+        ]
+        note = ", ".join(facts) + (f"; others: {others}" if (others := _others(record)) else "")
+        certainty = (
+            "past the threshold" if record["rejected"] else shown("probability", record["probability"])
+        )
+        cards.append(Card(f"{record['label']} ({certainty})", figures, note, record["rejected"]))
+    note = "The least certain come first. The yellow frame is the part that matched."
+    write_gallery(path, "predict", "Matches", summary, [Section("", cards, note, len(records))])
 
 
-def write_csv(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
-    rows = [list(records[0]), *(list(record.values()) for record in records)]
-    with atomic_write(path) as stream:
-        for row in rows:
-            line = ",".join("" if value is None else quoted(value) for value in row)
-            stream.write(f"{line}\n".encode(errors="backslashreplace"))
-
-
-def is_matches(path: str | os.PathLike[str]) -> bool:
-    """Whether a file begins as `write_json` or `write_csv` begins one."""
-    with open(path, "rb") as stream:
-        return _BEGINNING.match(stream.read(100)) is not None
-
-
-def _shown(key: str, value: object) -> str:
-    if key in ("distance", "margin", "zoom"):
-        return "-" if value is None else format(value, ".2f" if key == "zoom" else ".4g")
-    return printable(value)
+def _others(record: Record) -> str:
+    """The likeliest classes besides the answer."""
+    places = range(1 if record["rejected"] else 2, sum(key.startswith("class_") for key in record) + 1)
+    return ", ".join(f"{record[f'class_{place}']} {record[f'probability_{place}']:.2f}" for place in places)
