@@ -12,8 +12,8 @@ from PIL import Image
 import texcore
 from tests.images import disc, noise, texture
 from texcore import Descriptor
-from texcore._batch import Images
-from texcore._batch.parallel import in_order
+from texcore._batch import Images, Job, Row, in_order
+from texcore._batch.runner import Runner
 from texcore.features import lbp
 
 IMAGES = [noise((30 + seed, 40), seed) for seed in range(12)]
@@ -90,6 +90,43 @@ def test_empty_input():
 def test_errors_name_the_image(images, error, message):
     with pytest.raises(error, match=message):
         Descriptor("lbp").extract(images)
+
+
+def test_bad_images_may_give_rows_of_nan_instead():
+    images = ["absent.png", IMAGES[0], noise((9, 9, 3)), IMAGES[1], noise((2, 2))]
+    with pytest.warns(UserWarning, match=r"^3 image.*absent\.png"):
+        rows = Descriptor("lbp").extract(images, on_error="warn")
+    assert_array_equal(rows[[1, 3]], EXPECTED[:2])
+    assert (rows.shape, np.isnan(rows[::2]).all()) == ((5, 59), True)
+    with pytest.raises(ValueError, match=r"absent\.png"):
+        Descriptor("lbp").extract(images[:1], on_error="warn")
+
+
+def test_subsets_stay_lazy_and_keep_their_names_and_masks(paths):
+    masks = [disc(image.shape) for image in IMAGES]
+    some = Images(paths, masks)[2:][np.array([3, 0])]
+    assert (some.keys.tolist(), some.names) == ([5, 2], [str(paths[5]), str(paths[2])])
+    paths[2].unlink()
+    assert_array_equal(some[0].mask, ~masks[5])
+    assert some.through(lambda key: np.full((2, 2), key))[1].sum() == 8
+
+
+def test_work_that_writes_files_resumes_unless_they_are_gone(paths, tmp_path):
+    paths[3].write_bytes(b"")
+    done_now = []
+
+    def work(job):
+        done_now.append(job.image)
+        np.save(f"{job.name}.npy", pixels := job.pixels())
+        return [Row(np.array(pixels.shape))]
+
+    for _ in range(2):
+        done_now.clear()
+        jobs, outputs = map(Job, paths[:5]), lambda job: [f"{job.name}.npy"]
+        with Runner(1) as runner, runner.resuming(work, jobs, tmp_path / "out", "", outputs) as done:
+            assert [rows[0].vector[0] for _, rows in done] == [30, 31, 32, 34]
+        (tmp_path / "1.png.npy").unlink()
+    assert done_now == [paths[1], paths[3]]
 
 
 def test_other_errors_keep_their_type_and_gain_the_name(paths):

@@ -47,6 +47,16 @@ def test_rows_equal_the_local_run_and_no_pixels_are_read_here(client, paths, mon
     assert_array_equal(Descriptor(SPEC).extract(paths, executor=client.get_executor()), expected)
 
 
+def test_a_repaired_file_gives_a_fresh_result(client, paths):
+    Image.fromarray(noise((2, 2))).save(paths[0])
+    with pytest.raises(ValueError, match="2x2") as kept:  # whose traceback keeps Dask's result alive
+        Descriptor(SPEC).extract(paths[:3], executor=client.get_executor())
+    Image.fromarray(noise((40, 40))).save(paths[0])
+    rows = Descriptor(SPEC).extract(paths[:3], executor=client.get_executor())
+    assert_array_equal(rows, Descriptor(SPEC).extract(paths[:3]))
+    assert paths[0] in str(kept.value)
+
+
 def test_the_command_outlasts_a_killed_worker(cli, client, paths, monkeypatch):
     psutil = pytest.importorskip("psutil")
     expected = Descriptor(SPEC).extract(paths)

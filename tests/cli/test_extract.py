@@ -6,18 +6,23 @@ import subprocess
 import sys
 import tracemalloc
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+import skimage.data
+import tifffile
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from skimage import filters, measure
 
 from tests.images import disc, noise
-from texcore import Descriptor, Recognizer
+from texcore import Descriptor, Recognizer, set_num_threads
 from texcore._batch import images as batch
 from texcore._batch import workers
 from texcore._batch.journal import open_journal
-from texcore.collection import read_features
+from texcore.collection import read_features, region_table
+from texcore.descriptor import CATALOGUE
 from texcore.features import lbp
 
 SHAPE = (40, 50)
@@ -68,7 +73,7 @@ def test_formats_hold_the_same_table(cli, files, output):
     assert table.feature_names == Descriptor("lbp").feature_names
     assert (table.paths.tolist(), table.labels.tolist()) == (files, ["ash"] * 3 + ["oak"] * 3)
     assert table.regions is None
-    assert Descriptor(*table.descriptors).options == Descriptor("lbp").entry.defaults
+    assert Descriptor(*table.descriptors).options == CATALOGUE["lbp"].defaults
     assert sorted(os.listdir()) == [output, "wood"]
     assert cli("extract", files[0], "-o", output, "--force").status == 0
     assert_array_equal(read_features(output).features, EXPECTED[:1])
@@ -123,6 +128,63 @@ def test_regions_of_a_palette_image(cli, files, output):
     table = read_features(output)
     assert table.regions.tolist() == [2, 7]
     assert_array_equal(table.features, [lbp(noise(SHAPE), mask=labels == label) for label in (2, 7)])
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.npz", "out.parquet"])
+def test_specks_are_one_line_and_the_other_regions_are_measured(cli, tmp_path, output):
+    if output.endswith("parquet"):
+        pytest.importorskip("pyarrow")
+    coins = skimage.data.coins()
+    labels = measure.label(coins > filters.threshold_otsu(coins)).astype(np.uint8)
+    save(tmp_path / "coins.png", coins)
+    save(tmp_path / "labels.png", labels)
+    run = cli("extract", "coins.png", "--regions", "labels.png", "-o", output)
+    table = read_features(output)
+    assert (run.status, run.err.count("\n")) == (3, 1)
+    assert f" {labels.max() - len(table.regions)} region(s)" in run.err
+    assert not [name for name in os.listdir() if name.startswith(".")]
+    with pytest.warns(UserWarning, match="NaN") as caught:
+        columns = region_table([coins], labels)
+    assert len(caught) == 1
+    names = ["label", "area", "centroid", "intensity_mean", "intensity_std"]
+    expected = measure.regionprops_table(labels, coins, properties=names)
+    assert_allclose(list(columns.values())[1:7], list(expected.values()), atol=1e-12)
+    rows = table.regions - 1
+    assert_array_equal(np.flatnonzero(np.isfinite(columns[table.feature_names[0]])), rows)
+    written = table.region_properties | dict(zip(table.feature_names, table.features.T, strict=True))
+    assert_array_equal(list(written.values()), [columns[key][rows] for key in list(columns)[2:]])
+
+
+def test_your_own_function_is_imported_and_an_edit_to_it_is_noticed(cli, reads, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    command = ("extract", "wood", "-d", "my_textures.extreme", "-d", "lbp", "-o", "out.csv", "--threads", 1)
+    for reads.limit, body in ((2, "[image.max()]"), (None, "[image.min() - 1.0]")):
+        (tmp_path / "my_textures.py").write_text(f"def extreme(image): return {body}")
+        cli(*command)
+        del sys.modules["my_textures"]
+    table = read_features("out.csv")
+    assert_array_equal(table.features, np.insert(EXPECTED, 0, -1, axis=1))
+    assert table.feature_names == ["extreme_0", *Descriptor("lbp").feature_names]
+
+
+def test_a_page_and_a_channel_reach_processes_and_the_journal(cli, reads, monkeypatch):
+    stack = noise((2, *SHAPE, 3))
+    os.mkdir("stacks")
+    for name in "ab":
+        tifffile.imwrite(f"stacks/{name}.tif", stack, photometric="rgb")
+    reads.limit = 1
+    cli("extract", "stacks", "--page", 0, "--channels", 2, "-o", "out.npz", "--threads", 1)
+    monkeypatch.setattr(workers, "WORTH_PROCESSES", 1)
+    assert cli("extract", "stacks", "--page", 1, "--channels", 2, "-o", "out.npz", "--threads", 2).status == 0
+    assert len(reads) == 1
+    assert_array_equal(read_features("out.npz").features, [lbp(stack[1, ..., 2])] * 2)
+
+
+def test_windows_gets_no_more_processes_than_it_takes(monkeypatch):
+    set_num_threads(100)
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+    with workers.workers(None, 10**6) as pool:
+        assert pool._max_workers == 61
 
 
 def test_bad_files_are_named_and_only_they_are_done_again(cli, files, reads, tmp_path):
@@ -215,14 +277,15 @@ def test_resumes_after_a_kill(cli, reads):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-def test_a_kill_while_writing_leaves_nothing_after_the_rerun(cli, reads):
+@pytest.mark.parametrize("output", ["o.csv", f"{'o' * 245}.csv"], ids=["short", "long"])
+def test_a_kill_while_writing_leaves_nothing_after_the_rerun(cli, reads, output):
     process = start(
-        "import os; os.fsync = lambda _: os.kill(os.getpid(), 9)", "extract", "wood", "-o", "o.csv"
+        "import os; os.fsync = lambda _: os.kill(os.getpid(), 9)", "extract", "wood", "-o", output
     )
     process.communicate()
     assert [name for name in os.listdir() if name.endswith(".part")]
-    assert cli("extract", "wood", "-o", "o.csv").status == 0
-    assert (sorted(os.listdir()), reads) == (["o.csv", "wood"], [])
+    assert cli("extract", "wood", "-o", output).status == 0
+    assert (sorted(os.listdir()), reads) == ([output, "wood"], [])
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
@@ -261,13 +324,6 @@ def test_a_full_disk_keeps_the_old_output_and_the_finished_work(cli, reads, tmp_
     assert cli("extract", "many", "-o", "out.csv").status == 0
     assert len(reads) <= most_reads
     assert_array_equal(read_features("out.csv").features, expected)
-
-
-def test_many_files_go_to_processes(cli, reads, monkeypatch):
-    monkeypatch.setattr(workers, "WORTH_PROCESSES", 12)
-    assert cli("extract", "wood", "-o", "out.npz", "--threads", 2).status == 0
-    assert not reads
-    assert_array_equal(read_features("out.npz").features, EXPECTED)
 
 
 def test_memory_does_not_hold_the_table(cli):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from texcore.collection import _tables
 from texcore.collection._tables import Outline, read_features, write_features
 
 NEEDS_ARROW = pytest.mark.skipif(not find_spec("pyarrow"), reason="pyarrow is absent")
@@ -49,7 +50,7 @@ def test_other_tools_read_them(path):
 
 def test_a_newer_or_cut_file_is_refused(path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(Outline, "version", 3)
+        future.setattr(_tables, "VERSION", 3)
         write(path)
     with pytest.raises(ValueError, match=r"version is 3.*upgrade"):
         read_features(path)

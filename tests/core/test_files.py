@@ -1,5 +1,6 @@
 import pytest
 
+from texcore._storage.archive import MODEL, is_model, read_model, reading, write_archive, write_model
 from texcore._storage.files import atomic_write
 
 
@@ -23,3 +24,14 @@ def test_impossible_targets(tmp_path, name, message):
 def test_a_full_disk_names_the_file(tmp_path):
     with pytest.raises(OSError, match=r"No space.*result'$"), atomic_write(tmp_path / "result"):
         raise OSError(28, "No space left on device")
+
+
+def test_a_model_of_another_task_is_named_as_such(tmp_path):
+    old, new = tmp_path / "old.npz", tmp_path / "new.npz"
+    write_archive(old, MODEL, 1, {}, {})
+    write_model(new, "inspector", {"limit": 2}, {"file": [1.5]})
+    header, arrays = read_model(new, "inspector")
+    assert (header["version"], header["limit"], arrays["file"].tolist()) == (2, 2, [1.5])
+    assert (is_model(old, "recognizer"), is_model(new, "recognizer")) == (True, False)
+    with pytest.raises(ValueError, match=r"old\.npz.*Recognizer\.load"), reading(old, MODEL):
+        read_model(old, "segmenter")

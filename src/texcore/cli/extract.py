@@ -1,13 +1,16 @@
 """`texcore extract`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from texcore.cli._inputs import Channels, Page
 from texcore.cli._interrupt import interruptible
 from texcore.cli._options import Force, Inputs, Masks, Regions, Scheduler, Threads
+
+if TYPE_CHECKING:
+    from texcore.descriptor import Descriptor
 
 
 @interruptible("the same command resumes")
@@ -42,27 +45,10 @@ def command(
     from texcore._core.escape import printable
     from texcore.cli._inputs import gather
     from texcore.cli._outputs import check_output
-    from texcore.collection._extract import extract_to_file
-    from texcore.collection._tables import is_table
-    from texcore.descriptor import Descriptor
-    from texcore.recognizer import Recognizer
+    from texcore.collection import extract_to_file, is_table
 
     guard = check_output(output, [*inputs, model], "feature table", is_table, force)
-    descriptors = [Descriptor(spec) for spec in specs or ([] if model else ["lbp"])]
-    if model:
-        # One of your own that the model uses is named by -d, and must not be extracted twice.
-        own = [each for each in descriptors if not each.builtin]
-        fitted = Recognizer.load(model, function=own or None).descriptor
-        descriptors = [each for each in descriptors if each.builtin or each.name != fitted.name]
-    for descriptor in descriptors:
-        if descriptor.learns:
-            raise ValueError(
-                f"{descriptor.name} must be fitted first; run texcore fit DATASET -d {descriptor.spec} "
-                f"-o model.npz, and pass --model model.npz here {'in place of' if descriptor.builtin else 'too'}"
-                f"{' -d' * descriptor.builtin}"
-            )
-    if model:
-        descriptors.insert(0, fitted)
+    descriptors = _descriptors(specs or ([] if model else ["lbp"]), model)
     with Runner(threads, scheduler) as runner:
         jobs = gather(inputs, masks, regions, page, channels)
         table = extract_to_file(jobs, descriptors, output, runner, guard=guard)
@@ -70,3 +56,26 @@ def command(
     rows = f"{table.n_rows:,} row{'s' * (table.n_rows > 1)}"
     print(f"wrote {rows} of {len(table.feature_names):,} features to {printable(output)}{left_out}")
     runner.finish()
+
+
+def _descriptors(specs: list[str], model: Path | None) -> "list[Descriptor]":
+    """The model's descriptor and then those named, except one that is named only for the model to load."""
+    from texcore.descriptor import Descriptor
+    from texcore.recognizer import Recognizer
+
+    named, fitted = [Descriptor(spec) for spec in specs], []
+    if model:
+        try:
+            fitted = [Recognizer.load(model).descriptor]
+        except ValueError:
+            if all(each.builtin for each in named):
+                raise
+            fitted = [Recognizer.load(model, function=named).descriptor]
+            named = [each for each in named if each.builtin or each.name != fitted[0].name]
+    for each in named:
+        if each.learns:
+            raise ValueError(
+                f"{each.name} learns from images; run texcore fit DATASET -d {each.spec} -o model.npz, "
+                f"and pass --model model.npz here {'in place of' if each.builtin else 'as well as'} -d"
+            )
+    return fitted + named

@@ -13,19 +13,21 @@ def command(
     from rich.table import Table
 
     from texcore._core.escape import printable
-    from texcore.descriptor import CATALOGUE, Descriptor, format_options, plugins
+    from texcore.descriptor import BUILT_IN, format_options, plugins
+    from texcore.distances import as_distance
+    from texcore.maps import CATALOGUE as MAPS
     from texcore.report.console import console
 
     rows: list[dict[str, Any]] = [
         {
             "name": name,
-            "summary": entry.summary,
-            "distance": Descriptor(name).distance.name,
+            "summary": entry.summary + (f" (needs texcore[{entry.extra}])" if entry.extra else ""),
+            "distance": as_distance(entry.distance).name,
             "masks": entry.takes_mask,
             "learns": entry.learn is not None,
             "options": dict(entry.defaults),
         }
-        for name, entry in CATALOGUE.items()
+        for name, entry in BUILT_IN.items()
     ]
     # Listing imports none of these, so it knows only where they come from.
     unknown = {"distance": None, "masks": None, "learns": None, "options": {}}
@@ -39,3 +41,4 @@ def command(
         about = f"{printable(row['summary'])}\n  {format_options(row['options'], ' ')}"
         table.add_row(printable(row["name"]), row["distance"], about.rstrip())
     console().print(table)
+    print(f"\nFor texcore map, also: {', '.join(MAPS)}")

@@ -41,7 +41,7 @@ def command(
     from texcore._batch.runner import Runner
     from texcore.cli._inputs import gather
     from texcore.cli._outputs import check_distinct, check_output
-    from texcore.collection._match import match_files
+    from texcore.collection import match_files
     from texcore.recognizer import Recognizer
     from texcore.report.gallery import is_gallery
     from texcore.report.matches import COLUMNS, match_lines, write_page

@@ -50,7 +50,7 @@ def command(
     from texcore._batch.runner import Runner
     from texcore.cli._inputs import gather
     from texcore.cli._outputs import check_distinct, check_output
-    from texcore.collection._similar import describe, group, rank
+    from texcore.collection import describe_sets, group, rank
     from texcore.descriptor import Descriptor
     from texcore.recognizer import DEFAULT_DESCRIPTOR
     from texcore.report.gallery import is_gallery
@@ -70,7 +70,7 @@ def command(
     members = list(gather([collection], masks, None, page, channels))
     asked = list(gather(queries or [], None, None, page, channels))
     with Runner(threads, scheduler) as runner:
-        known, wanted = describe(descriptor, members, asked, runner)
+        known, wanted = describe_sets(descriptor, members, asked, runner)
         if csv_file and guard:
             refuse_part(csv_file, (job.name for job in wanted.jobs or known.jobs))
         if queries:

@@ -21,6 +21,7 @@ _ALIKE, _ALIKE_CLOSE_UP = 0.96, 0.993
 _NEARLY_ALL, _LEAST_SHARED = 0.79, 0.45
 _ZOOMS = 1.04 ** np.arange(-7, 8)
 _WORTH_REFINING = 0.45
+_FAINT = 0.02  # below this share of the mean energy, a part is mostly noise
 
 
 class Sketch(NamedTuple):
@@ -40,7 +41,7 @@ class _Alignment(NamedTuple):
 
 def sketch(image: Array, side: int = _SIDE) -> Sketch:
     """The small version of any image."""
-    planes = np.atleast_3d(np.ma.filled(image, 0))
+    planes = np.atleast_3d(np.ma.filled(image, image.mean()) if np.ma.is_masked(image) else np.asarray(image))
     if planes.dtype == np.uint8 and planes.shape[2] == 3:
         grey = Image.fromarray(planes).convert("L").convert("F")
     else:
@@ -106,7 +107,7 @@ def _refined(first: Array, second: Array, start: _Alignment, blurs: Sequence[flo
     """The alignment after a Gauss-Newton step at each blur. More blur reaches further."""
     side = len(first)
     centres = np.arange(side) - (side - 1) / 2
-    correlation, scales, shifts = start.correlation, start.scales, start.shifts * side
+    scales, shifts = start.scales, start.shifts * side
     for blur in blurs:
         places = scales[:, None] * centres + shifts[:, None]
         inside = np.maximum(abs(places), abs(centres)) < 0.47 * side  # the blur is lopsided at the border
@@ -116,13 +117,22 @@ def _refined(first: Array, second: Array, start: _Alignment, blurs: Sequence[flo
         rows, columns = (_sampler(along[kept], side) for along, kept in zip(places, inside, strict=True))
         fixed = _unit(_detail(first, blur / root)[np.ix_(*inside)])
         moved = _unit(rows @ _detail(second, blur * root) @ columns.T)
-        correlation = float((fixed * moved).sum())
         down, across = np.gradient(moved)
         slopes = np.stack([down * centres[inside[0], None], across * centres[inside[1]], down, across])
         slopes = slopes.reshape(4, -1)
-        change = np.linalg.lstsq(slopes @ slopes.T, slopes @ (fixed - correlation * moved).ravel())[0]
+        change = np.linalg.lstsq(slopes @ slopes.T, slopes @ (fixed - (fixed * moved).sum() * moved).ravel())[
+            0
+        ]
         scales, shifts = scales * (1 + change[:2]), shifts + scales * change[2:]
-    return _Alignment(correlation, scales, shifts / side)
+    return _Alignment(_even_correlation(fixed, moved), scales, shifts / side)
+
+
+def _even_correlation(first: Array, second: Array) -> float:
+    """Every part counts about alike, or a frame or a ruler that two pictures share would outvote the rest."""
+    down, across = (_blur(4.0, side) for side in first.shape)
+    energy = down @ (first**2 + second**2) @ across.T
+    weights = (energy + _FAINT * energy.mean() + 1e-20) ** -0.5
+    return float((_unit(first * weights) * _unit(second * weights)).sum())
 
 
 def _detail(pixels: Array, sigma: float) -> Array:

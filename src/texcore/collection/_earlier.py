@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from texcore._batch import Job, Row
 from texcore._storage.files import file_key, would_lose
 from texcore.collection._tables import KEYS, Outline, read_keys
-from texcore.descriptor import CATALOGUE, Descriptor
+from texcore.descriptor import BUILT_IN, Descriptor
 
 
 class EarlierTable:
@@ -62,7 +62,7 @@ class EarlierTable:
 def _name_starts(spec: str) -> list[str]:
     """How the names of a descriptor's features begin. Nothing is imported on the word of a file."""
     name = spec.partition(":")[0]
-    if name not in CATALOGUE:
+    if name not in BUILT_IN:
         return [""]
     try:
         return [f"{name}_", *Descriptor(spec).feature_names]

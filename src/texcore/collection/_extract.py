@@ -51,7 +51,7 @@ class _Joined:
 
     @property
     def identity(self) -> str:
-        """What the rows depend on. For your own descriptor, that is also its module's text and what it learned."""
+        """What the rows depend on, which for a user's descriptor includes its source and its state."""
         digest = hashlib.sha256()
         for each in self.descriptors:
             if not each.builtin:
@@ -105,7 +105,7 @@ def extract_to_file(
         if not counts:
             raise ValueError(f"no image could be described, so {os.fspath(output)} was not written")
         usual = min(counts, key=lambda lengths: (-counts[lengths], lengths))
-        outline = Outline(counts[usual], joined.names(usual), joined.specs, by_region)
+        outline = Outline(counts[usual], joined.names(usual), joined.specs)
 
         def kept() -> Iterator[tuple[Job, Row]]:
             reported = None

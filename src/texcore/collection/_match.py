@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +12,19 @@ from texcore._batch import Job, Row, describe_job
 from texcore._batch.rows import Tally
 from texcore._batch.runner import Runner
 from texcore._core.errors import with_name
-from texcore.recognizer import Recognizer
 from texcore.report.matches import SIDES
 from texcore.report.records import Record
+
+if TYPE_CHECKING:
+    from texcore.recognizer import Recognizer
 
 _ROWS_PER_BLOCK = 256
 _FIELDS = ("label", "distance", "margin", "zoom", "reference", "source", "probability", "rejected")
 
 
-def match_files(model: Recognizer, jobs: Sequence[Job], top: int, runner: Runner) -> list[tuple[Job, Record]]:
+def match_files(
+    model: "Recognizer", jobs: Sequence[Job], top: int, runner: Runner
+) -> list[tuple[Job, Record]]:
     """A record for each file, or each of its regions, that the model can label, with its `top` classes."""
     results: list[tuple[Job, Record]] = []
     by_region, classes = any(job.regions for job in jobs), model.classes.tolist()
@@ -54,7 +59,7 @@ def _cell(value: object) -> object:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _comparable_rows(model: Recognizer, jobs: Sequence[Job], runner: Runner) -> Iterator[tuple[Job, Row]]:
+def _comparable_rows(model: "Recognizer", jobs: Sequence[Job], runner: Runner) -> Iterator[tuple[Job, Row]]:
     bad_regions = Tally("region")
     for job, rows in runner.each(partial(describe_job, model.descriptor), jobs):
         try:

@@ -29,7 +29,11 @@ def region_table(
         Label images. Each label above 0 gives a row, image by image and in rising order.
     descriptor : Descriptor, str or callable, default "lbp"
         What describes a region. It must take a mask.
-    executor, progress, on_error
+    executor : concurrent.futures.Executor, optional
+        As for `Descriptor.extract`.
+    progress : callable, optional
+        As for `Descriptor.extract`.
+    on_error : {"raise", "warn"}, default "raise"
         As for `Descriptor.extract`.
 
     Returns

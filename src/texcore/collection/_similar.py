@@ -29,7 +29,7 @@ class Described(NamedTuple):
     sketches: list[Sketch]
 
 
-def describe(
+def describe_sets(
     descriptor: Descriptor, collection: Sequence[Job], queries: Sequence[Job], runner: Runner
 ) -> tuple[Described, Described]:
     """The collection and the queries. The descriptor is fitted on the collection, without labels."""
@@ -82,7 +82,7 @@ def rank(
 def group(
     descriptor: Descriptor, collection: Described, n_groups: int | None, runner: Runner
 ) -> list[Record]:
-    """For each image its group, from 1 for the largest, its nearest other, and the original if it is a copy."""
+    """Each image's group, from 1 for the largest; its original, if it is a copy; and its nearest other."""
     count = len(collection.jobs)
     if count < 2:
         raise ValueError("grouping needs two images or more; to rank one, give a collection and then a query")

@@ -26,7 +26,7 @@ from texcore._storage.archive import (
     require_version,
 )
 from texcore._storage.files import atomic_write
-from texcore.report._csv import quoted, unescaped
+from texcore.report import quoted, unescaped
 
 KIND, VERSION = "features", 2
 _CSV_FORMAT = "texcore-features-"
@@ -73,16 +73,10 @@ class Outline(NamedTuple):
     n_rows: int
     feature_names: list[str]
     descriptors: list[str]
-    by_region: bool = False
-
-    @property
-    def version(self) -> int:
-        """Version 2 only added the properties of regions, so other tables stay at version 1."""
-        return VERSION if self.by_region else 1
 
     @property
     def header(self) -> str:
-        return make_header(KIND, self.version, {"descriptors": self.descriptors})
+        return make_header(KIND, VERSION, {"descriptors": self.descriptors})
 
 
 # The keys, the features if the `whole` table was asked for, and the outline.
@@ -140,7 +134,7 @@ def write_features(path: str | os.PathLike[str], outline: Outline, blocks: Itera
 
 
 def _write_csv(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
-    settings = f"{quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{outline.version}"
+    settings = f"{quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{VERSION}"
     for index, (keys, features) in enumerate(blocks):
         if index == 0:
             headings = [*keys, "descriptor", "format", *outline.feature_names]

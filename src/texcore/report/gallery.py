@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,8 @@ def thumbnails(jobs: Sequence[Job]) -> list[Thumbnail | None]:
 def short_names(paths: Iterable[str]) -> dict[str, str]:
     """Each path without the folders that all share, which are nobody's business when a page is passed on."""
     names = list(paths)
-    start = os.path.commonprefix([name for name in names if name]).rfind(os.sep) + 1
+    folders = zip(*(name.split(os.sep)[:-1] for name in names if name), strict=False)
+    start = sum(len(same[0]) + 1 for same in takewhile(lambda level: len(set(level)) == 1, folders))
     return {name: name[start:] for name in names}
 
 
