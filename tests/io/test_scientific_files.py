@@ -271,7 +271,7 @@ def test_heic_is_read_through_its_extra(path, monkeypatch):
 )
 def test_medical_formats_are_named(tmp_path, name, content, kind):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(ValueError, match=f"{name}: it is a {kind} file"):
+    with pytest.raises(ValueError, match=f"{name}: its format is {kind}"):
         read_image(tmp_path / name)
 
 
@@ -295,6 +295,12 @@ def test_some_channels_of_many(path, layout):
     assert_reads_as(path, BANDS[..., [20, 3]], channels=(20, 3))
     with pytest.raises(ValueError, match=r"no channel 28.*0 to 27"):
         read_image(path, channels=[0, 28])
+
+
+def test_bands_that_were_saved_as_narrow_pages_are_not_offered_as_pages_alone(path):
+    tifffile.imwrite(path, BANDS)
+    with pytest.raises(ValueError, match=r"64 pages of 96x28.*--channels"):
+        read_image(path)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP", "PPM", "WEBP"])

@@ -36,7 +36,8 @@ class Request(NamedTuple):
         if self.page is None and count > 1:
             raise Refusal(f"it has {count} {unit}; pick one with --page 0 (page=0 in Python)")
         if self.page and self.page >= count:
-            raise Refusal(f"page={self.page} is out of range; use {_span(count)}")
+            hint = ", or --channels if its planes were saved as colours" * (count == 1)
+            raise Refusal(f"page={self.page} is out of range; use {_span(count)}{hint}")
         return self.page or 0
 
     def channels_of(self, count: int) -> list[int]:

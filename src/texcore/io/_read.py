@@ -177,7 +177,7 @@ def _decode(stream: BinaryIO, name: str, request: Request) -> Array:
         if head.startswith(_HEIF_BRANDS, 4):
             return read_heif(stream, request)
     if kind := kind or format_by_name(name):
-        raise Refusal(f"it is a {kind} file, which is not read; save it as TIFF or PNG")
+        raise Refusal(f"its format is {kind}, which is not read; save it as TIFF or PNG")
     raise Refusal(
         "it is not a PNG, JPEG, TIFF, BMP, PBM/PGM/PPM, WebP, GIF or HEIC image" if head else "it is empty"
     )

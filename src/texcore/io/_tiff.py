@@ -10,7 +10,7 @@ from texcore._core.arrays import Array
 from texcore._core.errors import Refusal
 from texcore._core.gate import MAX_CHANNELS
 from texcore.io._display import Request, select, shown
-from texcore.io._tiff_page import check_samples, read_page, stored_samples
+from texcore.io._tiff_page import check_samples, no_data, read_page, stored_samples
 
 _ACCESSORY = re.compile(r"\b(label|macro|thumbnail|overview|preview)\b", re.IGNORECASE)
 # tifffile's letters for a leading axis that the file does not name.
@@ -23,9 +23,8 @@ def read_tiff(stream: BinaryIO, request: Request) -> Array:
     with tifffile.TiffFile(stream, _multifile=False) as tiff:
         pages, masks = _directories(tiff)
         series = _main_series(tiff, pages)
-        if series is not None and _has_channels_last(series, request):
-            check_samples(series.shape)
-            return shown(select(series.asarray(maxworkers=1), request.channels_of(series.shape[2])), None, 1)
+        if series is not None and request.page is None and _has_channels_last(series):
+            return _channels_last(series, request)
         planes, request = _planes(pages, series, request)
         parts = [read_page(page, index, request) for page, index in planes]
         page = planes[0][0]
@@ -98,11 +97,21 @@ def _is_reduction(page: Any, full: Any) -> bool:
     return factor > 1 and all(abs(side - whole / factor) <= 1 for side, whole in sides)
 
 
-def _has_channels_last(series: Any, request: Request) -> bool:
-    """Whether channels are asked of an `(H, W, C)` array that tifffile saved as H narrow pages."""
-    if not request.channels or request.page is not None:
-        return False
+def _has_channels_last(series: Any) -> bool:
+    """Whether it may be an `(H, W, C)` array, which tifffile saves as H narrow pages."""
     return series.kind == "shaped" and series.axes == "QYX" and series.shape[2] < min(series.shape[:2])
+
+
+def _channels_last(series: Any, request: Request) -> Array:
+    height, width, count = series.shape
+    if not request.channels:
+        raise Refusal(
+            f"it has {height} pages of {width}x{count}, which may be one image of {count} channels; "
+            "pick some with --channels 0,1, or else a page with --page 0 (channels= or page= in Python)"
+        )
+    check_samples(series.shape)
+    pixels = select(series.asarray(maxworkers=1), request.channels_of(count))
+    return shown(pixels, no_data(series.keyframe, pixels), 1)
 
 
 def _planes(pages: list[Any], series: Any, request: Request) -> tuple[list[tuple[Any, int]], Request]:

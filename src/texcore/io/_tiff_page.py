@@ -46,7 +46,7 @@ def read_page(page: Any, index: int, request: Request) -> tuple[Array, Array | N
         pixels = select(pixels, request._replace(channels=tuple(chosen)).channels_of(pixels.shape[2]))
         if page.photometric in (_BLACK_IS_ZERO, _RGB) and stored.dtype != np.uint8:
             samples = select(samples, chosen)
-    missing = _no_data(page, samples)
+    missing = no_data(page, samples)
     if missing is not None:
         hidden = missing if hidden is None else hidden | missing
     return pixels, hidden, orientation
@@ -130,7 +130,7 @@ def _looks_like_alpha(band: Array, white: int) -> bool:
     return visible == band.size and bool(((band == band.min()) | (band == band.max())).all())
 
 
-def _no_data(page: Any, samples: Array) -> Array | None:
+def no_data(page: Any, samples: Array) -> Array | None:
     """Where samples are NaN or have GDAL's no-data value."""
     missing = np.isnan(samples) if samples.dtype.kind == "f" else None
     if text := str(page.tags.valueof("GDAL_NODATA", "")).strip():
