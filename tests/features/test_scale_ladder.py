@@ -10,6 +10,7 @@ from tests.images import PHOTOGRAPHS, disc, noise, texture
 from tests.reference import ladder as reference
 from texcore import Descriptor
 from texcore._algorithms.ladder_distance import SHIFT_SEARCH, shift_search
+from texcore._algorithms.ladder_network import NETWORK_FILE
 from texcore._algorithms.rungs import rung_statistics
 from texcore._core.gate import admit
 from texcore.features import scale_ladder
@@ -61,6 +62,14 @@ def test_statistics_match_the_definition(name, shape, masked):
         parts = np.split(found[index], np.cumsum([len(group) for group in groups])[:-1])
         for part, group in zip(parts, groups, strict=True):
             assert np.linalg.norm(part - group) <= 1e-4 * np.linalg.norm(group), (index, len(group))
+
+
+def test_codes_match_the_definition_of_the_network():
+    stripes = np.tile([0, 0, 255], (90, 30))  # far enough from the training pictures to be clipped
+    for image in (texture((90, 120)), stripes):
+        with np.load(NETWORK_FILE) as network:
+            expected = reference.encoded(*rung_statistics(admit(image).standardised(), None, 7), network)
+        assert_allclose(scale_ladder(image, rungs=7)[5:], expected.ravel(), rtol=1e-4, atol=1e-5)
 
 
 def test_rungs_are_unit_codes_until_the_image_runs_out():

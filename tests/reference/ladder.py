@@ -1,4 +1,4 @@
-"""`scale_ladder`'s rung statistics and distance, in plain float64 NumPy."""
+"""`scale_ladder`'s rung statistics, network and distance, in plain float64 NumPy."""
 
 import numpy as np
 from scipy import ndimage
@@ -80,13 +80,13 @@ def shape_channels(levels, jets, energies):
     return [*own[:14], *across, wide / np.sqrt(wide**2 + energies[3]), *ring]
 
 
-def envelope_statistics(level, fine_jet, mean_energy, keep):
+def envelope_statistics(level, fine_jet, mean_energy, keep, inside):
     gradient, saddle, laplace, energy = fine_jet
     amplitude = np.sqrt(energy + 0.01 * mean_energy)
     quadratic = np.array([gradient**2 + 2 * laplace * saddle, saddle**2, laplace * abs(laplace)]) / amplitude
     fields = np.array([amplitude, *quadratic, at(level, 0, 0)]) / np.sqrt(mean_energy)
     fields = np.array([keep, *(fields * keep)])
-    for _ in range(3):
+    for side in (2, 4, 8):
         fields = np.pad(fields, [(0, 0), (0, fields.shape[1] % 2), (0, fields.shape[2] % 2)])
         fields = fields.reshape(6, fields.shape[1] // 2, 2, -1, 2).mean(axis=(2, 4))
         near = ndimage.correlate(fields, np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1])[None], mode="constant")
@@ -103,13 +103,14 @@ def envelope_statistics(level, fine_jet, mean_energy, keep):
             channels = [np.sqrt(local) - 1, abs(around[2]), abs(around[3]), change[1].real, *abs(change[1:4])]
             channels += [change[4].real, around[4].real, change[5].real / (1 + abs(change[5]))]
             channels.append(agreement(rise**2, around[2]) / (abs(rise) ** 2 + 0.02))
-        yield moments(channels, weight)
+        yield moments(channels, weight * inside(side))
 
 
-def ring_statistics(ripple, keep):
+def ring_statistics(ripple, keep, inside):
     def correlation(down, across):
         padded = np.pad([ripple * keep, keep], [(0, 0), (8, 8), (8, 8)])
-        products, pairs = (padded * np.roll(padded, (down, across), (1, 2))).sum(axis=(1, 2))
+        partners = np.roll(padded, (-down, -across), (1, 2))
+        products, pairs = (padded * partners * np.pad(inside, 8)).sum(axis=(1, 2))
         return products / max(pairs, 1)
 
     rings = []
@@ -129,8 +130,23 @@ def ring_statistics(ripple, keep):
     return np.ravel(rings, "F")
 
 
-def statistics(plane, index, mask=None):
-    """The groups of statistics on one rung of a standardised plane, and its pixel count."""
+def in_box(length, index, start, end, side):
+    """Along one axis, which of a rung's pixels, or blocks of `side` pixels, belong to start..end of the image."""
+    n = round(length / 2 ** (index / 4)) - 4
+    centres = (np.arange(n) - (n - 1) / 2) * 2 ** (index / 4) + length / 2
+    return ((centres >= start) & (centres < end))[np.minimum(np.arange(0, n, side) + side // 2, n - 1)]
+
+
+def statistics(plane, index, mask=None, box=None):
+    """The groups of statistics on one rung of a standardised plane, and its pixel count.
+
+    `box` is ((top, bottom), (left, right)) in the image. Its contrast is measured against the whole rung.
+    """
+
+    def inside(side):
+        spans = box or [(0, length) for length in plane.shape]
+        return np.outer(*(in_box(n, index, *span, side) for n, span in zip(plane.shape, spans, strict=True)))
+
     if mask is not None:
         total, weight = (ndimage.gaussian_filter(p, 4) for p in (plane * mask, mask * 1.0))
         plane = np.where(mask, plane, total / np.maximum(weight, 1e-300))
@@ -143,13 +159,25 @@ def statistics(plane, index, mask=None):
     wide, narrow = (at(levels[0] - levels[k], 0, 0) for k in (3, 1))
     squares = [*(each[3] for each in jets), wide**2, narrow**2]
     energies = np.array([np.average(square, weights=keep) for square in squares]) + 1e-8
+    own = np.array([np.average(square, weights=keep * inside(1)) for square in squares]) + 1e-8
+    lagged = [fixed_point(narrow / np.sqrt(narrow**2 + energies[4])), keep, inside(1)]
     groups = [
-        np.log(energies[1:] / energies[0]),
-        moments(shape_channels(levels, jets, energies), keep),
-        np.concatenate(list(envelope_statistics(levels[0], jets[0], energies[0], keep))),
-        ring_statistics(fixed_point(narrow / np.sqrt(narrow**2 + energies[4])), keep),
+        np.log(own[1:] / own[0]),
+        moments(shape_channels(levels, jets, energies), keep * inside(1)),
+        np.concatenate(list(envelope_statistics(levels[0], jets[0], energies[0], keep, inside))),
+        # A pair belongs to its upper pixel, or on every other octave to its left one.
+        ring_statistics(*(lagged if index // 4 % 2 else np.swapaxes(lagged, 1, 2))),
     ]
-    return groups, keep.sum()
+    return groups, (keep * inside(1)).sum()
+
+
+def encoded(statistics, n_pixels, network):
+    """Each rung's weight and unit code."""
+    summary = ((statistics - network["mean"]) / network["deviation"]).clip(-6, 6) @ network["summary"]
+    hidden = np.maximum(summary @ network["hidden"] + network["hidden_bias"], 0)
+    out = np.hstack([summary, hidden]) @ network["out"] + network["out_bias"]
+    weights = np.exp(1.5 * np.tanh(out[:, 0])) * np.sqrt(n_pixels / (n_pixels + 15000))
+    return np.c_[weights, out[:, 1:] / np.linalg.norm(out[:, 1:], axis=1, keepdims=True)]
 
 
 def distance(query, reference, whitening=None):

@@ -2,7 +2,8 @@
 #
 # A task takes one row of cells. It turns a strip of the rung's rows into channels, packs each cell's part of
 # the strip into chunks, and sums their products. A block belongs to the cell that holds its centre, and a pair
-# of pixels to the cell of the first. Reference: `statistics` with `region=`, in tests/reference/ladder.py.
+# of pixels to the cell of the first. Contrast is measured against the whole rung, or else against the like cells
+# round each cell (`measure_cell`). Reference: `statistics` with `box=`, in tests/reference/ladder.py.
 
 cdef enum:
     STRIP_PIXELS = 8192  # whose channels stay in the second-level cache
@@ -15,12 +16,16 @@ cdef inline Py_ssize_t strip_rows(Py_ssize_t height, Py_ssize_t width) noexcept 
 
 
 cdef inline Py_ssize_t strip_floats(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
-    """A task's scratch: one chunk to pack, then those of a strip. The patches of `add_box_lags` take less."""
-    return CHUNK_FLOATS * (2 + strip_rows(height, width) * width // CHUNK)
+    """A task's scratch: one chunk to pack, those of a strip, and `units`. The patches of `add_box_lags` take less."""
+    return CHUNK_FLOATS * (2 + strip_rows(height, width) * width // CHUNK) + width + CHUNK
+
+
+cdef inline Cell* cell_at(const Rung* rung, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    return rung.grid.cells + row * rung.grid.row_stride + column * rung.grid.column_stride
 
 
 cdef inline float* cell_sums(const Rung* rung, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    return rung.grid.sums + row * rung.grid.row_stride + column * rung.grid.column_stride
+    return rung.grid.sums + (row * rung.grid.row_stride + column * rung.grid.column_stride) * SUMS
 
 
 cdef inline Py_ssize_t edge_at(const Py_ssize_t* edges, Py_ssize_t k, Py_ssize_t n, int pooling) noexcept nogil:
@@ -39,19 +44,92 @@ cdef inline void copy_lanes(const int16_t* source, Py_ssize_t n, int16_t* out) n
         x += LANES
 
 
-cdef void energy_cells(Rung* rung, int _unused, Py_ssize_t row, float* columns) noexcept nogil:
+cdef void energy_cells(Rung* rung, int first_rung, Py_ssize_t row, float* columns) noexcept nogil:
+    """Start each cell's sums with its energies, and count its pixels."""
     cdef const Grid* grid = &rung.grid
-    cdef Py_ssize_t width = rung.width - 2 * BORDER, column, k, x, y
-    cdef float* sums
-    memset(columns, 0, ENERGIES * width * sizeof(float))
+    cdef Py_ssize_t width = rung.width - 2 * BORDER, start, column, k, x, y
+    cdef float* counts = columns + ENERGIES * width
+    cdef float totals[ENERGIES + 1]
+    cdef Cell* cell
+    memset(columns, 0, (ENERGIES + 1) * width * sizeof(float))
     for y in range(grid.row_edges[row], grid.row_edges[row + 1]):
-        add_energies(rung, rung.first + y * rung.width, width, columns, width)
+        rung.cell_rows[y], start = row, rung.first + y * rung.width
+        add_energies(rung, start, width, columns, width)
+        for x in range(width):
+            counts[x] += rung.keep[start + x]
     for column in range(grid.columns):
-        sums = cell_sums(rung, row, column)
-        memset(sums, 0, SUMS * sizeof(float))
+        memset(totals, 0, sizeof(totals))
         for x in range(grid.column_edges[column], grid.column_edges[column + 1]):
+            for k in range(ENERGIES + 1):
+                totals[k] += columns[k * width + x]
+        memset(cell_sums(rung, row, column), 0, SUMS * sizeof(float))
+        memcpy(cell_sums(rung, row, column), totals, ENERGIES * sizeof(float))
+        cell = cell_at(rung, row, column)
+        cell.n_pixels = totals[ENERGIES]
+        for k in range(ENERGIES if first_rung else 0):
+            cell.signature[k] = quick_log2(<float>mean_energy(totals[k], cell.n_pixels))
+
+
+cdef inline float likeness(const Cell* a, const Cell* b) noexcept nogil:
+    """1 for equal energies and 1/4 at a ratio of 3; then it falls faster than a louder cell's energy rises."""
+    cdef float gap = 0
+    cdef int k
+    for k in range(ENERGIES):
+        gap += (a.signature[k] - b.signature[k]) * (a.signature[k] - b.signature[k])
+    gap *= <float>(1 / (ENERGIES * 2.5))  # 2.5 is log2(3)²
+    return <float>1 / ((<float>1 + gap * gap) * (<float>1 + gap * gap))
+
+
+cdef void measure_cell(const Rung* rung, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    """A cell's mean energies are those of the cells in its context, weighted by their likeness to it."""
+    cdef Cell* cell = cell_at(rung, row, column)
+    cdef Py_ssize_t reach = rung.grid.context, x, y, k
+    cdef float totals[ENERGIES]
+    cdef float n_pixels = 0, weight
+    memset(totals, 0, sizeof(totals))
+    for y in range(max(row - reach, 0), min(row + reach + 1, rung.grid.rows)):
+        for x in range(max(column - reach, 0), min(column + reach + 1, rung.grid.columns)):
+            weight = likeness(cell, cell_at(rung, y, x)) if cell.n_pixels else 1
+            n_pixels += weight * cell_at(rung, y, x).n_pixels
             for k in range(ENERGIES):
-                sums[k] += columns[k * width + x]
+                totals[k] += weight * cell_sums(rung, y, x)[k]
+    for k in range(ENERGIES):
+        cell.energy[k] = <float>mean_energy(totals[k], n_pixels)
+
+
+cdef inline void wrap_round(float* values, Py_ssize_t width) noexcept nogil:
+    """Repeat a row for a chunk's length, as a flat walk meets it."""
+    cdef Py_ssize_t x
+    for x in range(CHUNK):
+        values[width + x] = values[x]
+
+
+cdef void scale_cells(Rung* rung, int _unused, Py_ssize_t row, float* _) noexcept nogil:
+    cdef const Grid* grid = &rung.grid
+    cdef float* scales = rung.scales + row * SCALES * rung.scale_pitch
+    cdef Py_ssize_t column, left, right, k
+    for column in range(grid.columns):
+        measure_cell(rung, row, column)
+        left, right = grid.column_edges[column], grid.column_edges[column + 1]
+        if column == grid.columns - 1:
+            right = rung.width
+        fill_scales(cell_at(rung, row, column).energy, right - left, rung.scale_pitch, scales + left)
+    for k in range(SCALES):
+        wrap_round(scales + k * rung.scale_pitch, rung.width)
+
+
+cdef void fill_units(const Rung* rung, int pooling, Py_ssize_t row, float* units) noexcept nogil:
+    """The `units` of `envelope_chunk`, for a row of cells."""
+    cdef const Grid* grid = &rung.grid
+    cdef Py_ssize_t width = rung.blocks[pooling].width, x = 0, column, right
+    cdef float unit
+    for column in range(grid.columns):
+        unit = sqrtf(sqrtf(rung.energy[0] / cell_at(rung, row, column).energy[0]))
+        right = width if column == grid.columns - 1 else edge_at(grid.column_edges, column + 1, grid.columns, pooling)
+        while x < right:
+            units[x] = unit
+            x += 1
+    wrap_round(units, width)
 
 
 cdef void add_box_pairs(
@@ -85,12 +163,16 @@ cdef void channel_cells(Rung* rung, int pooling, Py_ssize_t row, float* scratch)
     cdef Py_ssize_t bottom = edge_at(grid.row_edges, row + 1, grid.rows, pooling)
     cdef Py_ssize_t width = rung.width, first = rung.first, gap = 2 * BORDER, first_sum = FIRST_SHAPE
     cdef Py_ssize_t start, n, x, column
+    cdef float* units = NULL
     cdef int16_t* chunk
     cdef int count = SHAPES
     cdef Box box
     if pooling != PIXELS:
         width, gap, count = rung.blocks[pooling].width, 2 * FRAME_COLUMNS, ENVELOPES
         first, first_sum = FRAME_ROWS * width + FRAME_COLUMNS, FIRST_ENVELOPE + pooling * ENVELOPE_PAIRS
+        if rung.local:
+            units = scratch + rung.scratch_floats - (width + CHUNK)
+            fill_units(rung, pooling, row, units)
     while top < bottom:
         box.top, box.bottom = 0, min(most_rows, bottom - top)
         start, n, x = first + top * width, box.bottom * width - gap, 0
@@ -99,7 +181,10 @@ cdef void channel_cells(Rung* rung, int pooling, Py_ssize_t row, float* scratch)
             if pooling == PIXELS:
                 shape_chunk(rung, start + x, min(<Py_ssize_t>CHUNK, n - x), chunk)
             else:
-                envelope_chunk(rung.blocks + pooling, start + x, min(<Py_ssize_t>CHUNK, n - x), chunk)
+                envelope_chunk(
+                    rung.blocks + pooling, start + x, min(<Py_ssize_t>CHUNK, n - x),
+                    units + x % width if units else NULL, chunk,
+                )
             x += CHUNK
         for column in range(grid.columns):
             box.left = edge_at(grid.column_edges, column, grid.columns, pooling)
@@ -142,12 +227,12 @@ cdef void lag_cells(Rung* rung, int first_sum, Py_ssize_t row, float* scratch) n
             box.top = box.bottom
 
 
-cdef int sum_cells(Rung* rung, float* energies) except -1 nogil:
+cdef int sum_cells(Rung* rung, bint first_rung, float* energies) except -1 nogil:
     """`energies` scale the channels. If they are zero, they receive the rung's own means first."""
     cdef double totals[ENERGIES]
     cdef Py_ssize_t n_rows = rung.grid.rows, cell
     cdef int k
-    for_each(energy_cells, rung, 0, n_rows)
+    for_each(energy_cells, rung, first_rung, n_rows)
     memset(totals, 0, sizeof(totals))
     for cell in range(n_rows * rung.grid.columns):
         for k in range(ENERGIES):
@@ -156,6 +241,11 @@ cdef int sum_cells(Rung* rung, float* energies) except -1 nogil:
         for k in range(ENERGIES):
             energies[k] = <float>mean_energy(totals[k], rung.n_pixels)
     memcpy(rung.energy, energies, sizeof(rung.energy))
+    if rung.grid.context < 0:
+        share_scales(rung)
+    else:
+        rung.scale_pitch, rung.local = rung.width + CHUNK, True
+        for_each(scale_cells, rung, 0, n_rows)
 
     for_each(channel_cells, rung, PIXELS, n_rows)
     hear_signals(rung)

@@ -23,6 +23,7 @@ from ladder_layout cimport (
     ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
     POOLINGS, SHAPE_PAIRS, SHAPES, SUMS, UNIT, mean_energy,
 )
+from logarithm cimport quick_log2
 
 cdef enum:
     LEVELS = 4
@@ -41,12 +42,19 @@ cdef struct Blocks:  # the fields of one pooling, `stride` apart, each in a fram
     float* fields
     Py_ssize_t rows, columns, width, stride
 
+cdef struct Cell:
+    float n_pixels
+    float signature[ENERGIES]  # log2 of its mean energies on the first chosen rung
+    float energy[ENERGIES]  # the means that its contrast is measured against
+
 cdef struct Grid:  # as the rung lies, which may be transposed
     Py_ssize_t rows, columns
     const Py_ssize_t* row_edges
     const Py_ssize_t* column_edges
+    Py_ssize_t row_stride, column_stride  # in cells
     float* sums
-    Py_ssize_t row_stride, column_stride
+    Cell* cells
+    Py_ssize_t context  # in cells; negative to measure contrast against the whole rung
 
 cdef struct Rung:
     Py_ssize_t height, width
@@ -65,6 +73,10 @@ cdef struct Rung:
     int* row_counts
     float* level[LEVELS]
     float energy[ENERGIES]  # means
+    bint local  # whether each cell has its own scales
+    float* scales  # SCALES rows; if `local`, so many for each row of cells, which wrap round for a chunk's length
+    Py_ssize_t scale_pitch
+    int* cell_rows  # if `local`, the row of cells for each row inside the border
     float one  # with a constant instead, gcc compiles `min` and `max` to three instructions each
     int16_t* ripple  # level 0 - level 1, squashed and in fixed point; then LAG_REACH rows of zeros
     Blocks blocks[POOLINGS]
@@ -135,27 +147,27 @@ cdef class Climb:
     cdef char* memory
     cdef Rung rung
 
-    def __cinit__(self, image, plan, threads, bint on_cells):
+    def __cinit__(self, image, plan, threads, Py_ssize_t rows, Py_ssize_t columns):
         self.image, self.threads = image, threads
         self.shapes, self.rows, self.taps = plan
         self.rung.masked, self.rung.corners = self.image.shape[0] == 2, self.corners
         self.rung.one = 1
         list_lag_tiles(self.corners)
-        self.memory = <char*>PyMem_Malloc(self.lay_out(0, on_cells) + 64)
+        self.memory = <char*>PyMem_Malloc(self.lay_out(0, rows, columns) + 64)
         if not self.memory:
             raise MemoryError
-        self.lay_out(<size_t>cache_line(self.memory), on_cells)
+        self.lay_out(<size_t>cache_line(self.memory), rows, columns)
 
     def __dealloc__(self):
         PyMem_Free(self.memory)
 
-    cdef size_t lay_out(self, size_t cursor, bint on_cells) noexcept:
+    cdef size_t lay_out(self, size_t cursor, Py_ssize_t rows, Py_ssize_t columns) noexcept:
         """Place every array from the address `cursor` on, and return their end: from 0, that is their size."""
         cdef Rung* rung = &self.rung
         cdef Py_ssize_t size = self.shapes[0, 0] * self.shapes[0, 1], longest = max(self.shapes[0, 0], self.shapes[0, 1])
         cdef Py_ssize_t n_blocks = size_blocks(self.shapes[0, 0], self.shapes[0, 1], rung.blocks), index, plane
         cdef Py_ssize_t floats = max(TURNED_ROWS * longest, <Py_ssize_t>CHUNK_FLOATS)
-        for index in range(self.shapes.shape[0] if on_cells else 0):
+        for index in range(self.shapes.shape[0] if rows else 0):
             floats = max(floats, strip_floats(self.shapes[index, 0], self.shapes[index, 1]))
         rung.scratch_floats = whole_lanes(floats)
         for index in range(min(self.shapes.shape[0], <Py_ssize_t>OCTAVE)):
@@ -164,10 +176,15 @@ cdef class Climb:
                 self.octave[index][plane] = <float*>take(&cursor, floats * sizeof(float))
         rung.keep = <float*>take(&cursor, size * sizeof(float))
         rung.row_counts = <int*>take(&cursor, longest * sizeof(int))
+        rung.cell_rows = <int*>take(&cursor, longest * sizeof(int))
+        # The first rung is transposed; later ones lie either way.
+        floats = max(columns * (self.shapes[0, 1] + CHUNK), rows * (self.shapes[0, 0] + CHUNK), CHUNK + LANES)
+        rung.scales = <float*>take(&cursor, SCALES * floats * sizeof(float))
+        rung.grid.cells = <Cell*>take(&cursor, rows * columns * sizeof(Cell))
         rung.ripple = <int16_t*>take(&cursor, (size + LAG_REACH * longest) * sizeof(int16_t))
         rung.work = <float*>take(&cursor, max((LEVELS - 1) * size, n_blocks) * sizeof(float))
         rung.scratch = <float*>take(&cursor, self.threads[0] * rung.scratch_floats * sizeof(float))
-        rung.bands = <double*>take(&cursor, 0 if on_cells else count_bands(size) * SUMS * sizeof(double))
+        rung.bands = <double*>take(&cursor, 0 if rows else count_bands(size) * SUMS * sizeof(double))
         return cursor
 
     cdef void step(self, Py_ssize_t index, bint needed) noexcept nogil:
@@ -219,7 +236,7 @@ def rung_sums(
     double[:, ::1] out,  # OUT: (n_rungs, N_SUMS)
 ):
     """Write each rung's sums. Returns the number of rungs before the first with too few pixels."""
-    cdef Climb climb = Climb(image, plan, threads, False)
+    cdef Climb climb = Climb(image, plan, threads, 0, 0)
     cdef Py_ssize_t index = 0
     with nogil:
         while index < out.shape[0]:
@@ -236,12 +253,15 @@ def grid_sums(
     const Py_ssize_t[::1] chosen,  # IN: rungs, ascending
     const Py_ssize_t[:, ::1] row_edges,  # IN: (n_chosen, rows + 1), in each rung's pixels inside its border
     const Py_ssize_t[:, ::1] column_edges,  # IN: (n_chosen, columns + 1); both as the image lies
+    Py_ssize_t context,  # see `Grid`
     float[:, ::1] energies,  # INOUT: (n_chosen, N_ENERGIES), the means that scale the channels; 0 to measure them
     float[:, :, :, ::1] out,  # OUT: (n_chosen, rows, columns, N_SUMS)
 ):
     """Write the chosen rungs' sums on cells. Returns their number before the first with too few pixels."""
-    cdef Climb climb = Climb(image, plan, threads, True)
+    cdef Climb climb = Climb(image, plan, threads, out.shape[1], out.shape[2])
     cdef Py_ssize_t rows = out.shape[1], columns = out.shape[2], done = 0, index, later
+    cdef Cell* cells = climb.rung.grid.cells
+    cdef float* sums
     cdef const Py_ssize_t* down
     cdef const Py_ssize_t* across
     cdef bint needed
@@ -255,11 +275,11 @@ def grid_sums(
                 continue
             if not prepare(&climb.rung):
                 break
-            down, across = &row_edges[done, 0], &column_edges[done, 0]
+            down, across, sums = &row_edges[done, 0], &column_edges[done, 0], &out[done, 0, 0, 0]
             if index // OCTAVE % 2:
-                climb.rung.grid = Grid(rows, columns, down, across, &out[done, 0, 0, 0], columns * SUMS, SUMS)
+                climb.rung.grid = Grid(rows, columns, down, across, columns, 1, sums, cells, context)
             else:  # transposed
-                climb.rung.grid = Grid(columns, rows, across, down, &out[done, 0, 0, 0], SUMS, columns * SUMS)
-            sum_cells(&climb.rung, &energies[done, 0])
+                climb.rung.grid = Grid(columns, rows, across, down, 1, columns, sums, cells, context)
+            sum_cells(&climb.rung, done == 0, &energies[done, 0])
             done += 1
     return done

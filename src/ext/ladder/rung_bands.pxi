@@ -47,7 +47,7 @@ cdef void envelope_band(Rung* rung, int pooling, Py_ssize_t band, float* scratch
     cdef Py_ssize_t end = min(start + BAND, (FRAME_ROWS + blocks.rows) * blocks.width)
     while start < end:
         n = min(<Py_ssize_t>CHUNK, end - start)
-        envelope_chunk(blocks, start, n, chunk)
+        envelope_chunk(blocks, start, n, NULL, chunk)
         add_pairs(chunk, ENVELOPES, n, rung.bands + band * SUMS + FIRST_ENVELOPE + pooling * ENVELOPE_PAIRS)
         start += CHUNK
 
@@ -68,6 +68,7 @@ cdef int sum_rung(Rung* rung, double* out) except -1 nogil:
     add_bands(rung.bands, n_bands, ENERGIES, out)
     for k in range(ENERGIES):
         rung.energy[k] = <float>mean_energy(out[k], rung.n_pixels)
+    share_scales(rung)
 
     for_each(shape_band, rung, 0, n_bands)
     hear_signals(rung)

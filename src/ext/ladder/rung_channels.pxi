@@ -12,6 +12,12 @@ cdef enum:  # the energies, after the e of levels 0, 1 and 2
     WIDE_ENERGY = 3  # (level 0 - level 3)²
     NARROW_ENERGY = 4  # (level 0 - level 1)²
 
+cdef enum:  # what a pixel's contrast is measured against: rows of `Rung.scales`, made from mean energies
+    MEAN_ENERGY = 0  # one for each of the ENERGIES
+    PER_MEAN_ENERGY = ENERGIES  # 1 / mean e, for levels 0, 1 and 2
+    RING_GAIN = PER_MEAN_ENERGY + 3  # 2 / √(mean wide energy)
+    SCALES = RING_GAIN + 1
+
 cdef enum:  # the shape channels of one level, with g, s and L divided by √(e + 0.1 mean e)
     LAPLACIAN = 0  # L
     CONTRAST = 1  # (e / mean e)^¼ - 1
@@ -141,6 +147,35 @@ cdef void add_energies(
         out[NARROW_ENERGY * stride + x] += keep[x] * narrow * narrow
 
 
+cdef void fill_scales(const float* means, Py_ssize_t n, Py_ssize_t pitch, float* out) noexcept nogil:
+    """The scales of n pixels that share their mean energies."""
+    cdef float scales[SCALES]
+    cdef Py_ssize_t k, x
+    memcpy(scales + MEAN_ENERGY, means, ENERGIES * sizeof(float))
+    for k in range(3):
+        scales[PER_MEAN_ENERGY + k] = <float>1 / means[k]
+    scales[RING_GAIN] = <float>2 / sqrtf(means[WIDE_ENERGY])
+    for k in range(SCALES):
+        for x in range(n):
+            out[k * pitch + x] = scales[k]
+
+
+cdef void share_scales(Rung* rung) noexcept nogil:
+    """Measure every pixel against `rung.energy`."""
+    rung.scale_pitch, rung.local = CHUNK + LANES, False
+    fill_scales(rung.energy, CHUNK, rung.scale_pitch, rung.scales)
+
+
+cdef inline const float* scale_at(const Rung* rung, int scale, Py_ssize_t start) noexcept nogil:
+    """One of the scales, for a chunk of pixels from `start`."""
+    cdef const float* scales = rung.scales + scale * rung.scale_pitch
+    cdef Py_ssize_t y
+    if not rung.local:
+        return scales
+    y = (start - rung.first) // rung.width
+    return scales + rung.cell_rows[y] * SCALES * rung.scale_pitch + (start - rung.first - y * rung.width)
+
+
 cdef always_inlined level_channels(
     const Rung* rung, int level, Py_ssize_t start, Py_ssize_t n, const float* gains, float_out vectors,
     int16_out out,
@@ -148,28 +183,32 @@ cdef always_inlined level_channels(
     """One level's own channels, and its `vectors`. Level 2 stops after g and two channels."""
     cdef const float* pixels = rung.level[level] + start
     cdef Py_ssize_t across = 1 << level, down = rung.width << level, x
-    cdef float floor = <float>0.1 * rung.energy[level], per_mean = <float>1 / rung.energy[level]
+    cdef const float* mean = scale_at(rung, MEAN_ENERGY + level, start)
+    cdef const float* per_mean = scale_at(rung, PER_MEAN_ENERGY + level, start)
     cdef float most = <float>(1 + <double>LIMIT / UNIT) ** 4 * rung.one  # no other channel can pass the limit
-    cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine, laplace, energy
-    cdef float raw[6][CHUNK]
+    cdef float gain, dx, dy, plus, cross, slope, shrink, cosine, sine
+    cdef float laplacians[CHUNK]
+    cdef float contrasts[CHUNK]
+    cdef float norms[CHUNK]
     cdef Jet jet
+    # Three loops: one long chain of roots and divisions would leave the divider waiting.
     for x in range(n):
         jet = jet_at(pixels + x, across, down)
-        raw[0][x], raw[1][x], raw[2][x] = jet.dx, jet.dy, jet.laplace
-        raw[5][x] = sqrtf(min(jet.energy * per_mean, most))
-        vectors[DOUBLED + x] = sqrtf(jet.energy + floor)
+        vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x], laplacians[x] = jet.dx, jet.dy, jet.laplace
+        contrasts[x] = sqrtf(min(jet.energy * per_mean[x], most))
+        norms[x] = sqrtf(jet.energy + <float>0.1 * mean[x])
         if level < 2:
-            raw[3][x], raw[4][x] = jet.plus, jet.cross
+            vectors[SADDLE + x], vectors[SADDLE + CHUNK + x] = jet.plus, jet.cross
     for x in range(n):
-        gain = <float>1 / vectors[DOUBLED + x]
-        vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x] = raw[0][x] * gain, raw[1][x] * gain
-        laplace = raw[2][x] * gain
-        out[LAPLACIAN * PITCH + x] = fixed(laplace, gains[x])
-        out[CONTRAST * PITCH + x] = fixed(sqrtf(raw[5][x]) - <float>1, gains[x])
+        gain = <float>1 / norms[x]
+        vectors[GRADIENT + x] *= gain
+        vectors[GRADIENT + CHUNK + x] *= gain
+        out[LAPLACIAN * PITCH + x] = fixed(laplacians[x] * gain, gains[x])
+        out[CONTRAST * PITCH + x] = fixed(sqrtf(contrasts[x]) - <float>1, gains[x])
         if level < 2:
-            out[CURVATURE * PITCH + x] = fixed(fabsf(laplace), gains[x])
-            vectors[SADDLE + x], vectors[SADDLE + CHUNK + x] = raw[3][x] * gain, raw[4][x] * gain
-    # A loop of its own: one long chain of roots and divisions would leave the divider waiting.
+            out[CURVATURE * PITCH + x] = fixed(fabsf(laplacians[x] * gain), gains[x])
+            vectors[SADDLE + x] *= gain
+            vectors[SADDLE + CHUNK + x] *= gain
     for x in range(n if level < 2 else 0):
         dx, dy = vectors[GRADIENT + x], vectors[GRADIENT + CHUNK + x]
         plus, cross = vectors[SADDLE + x], vectors[SADDLE + CHUNK + x]
@@ -198,15 +237,16 @@ cdef not_inlined agreement_channels(
     cdef const float* v0 = vectors
     cdef const float* v1 = vectors + VECTORS
     cdef const float* v2 = vectors + 2 * VECTORS
-    cdef float wide = rung.energy[WIDE_ENERGY], narrow = rung.energy[NARROW_ENERGY]
+    cdef const float* wide = scale_at(rung, MEAN_ENERGY + WIDE_ENERGY, start)
+    cdef const float* narrow = scale_at(rung, MEAN_ENERGY + NARROW_ENERGY, start)
     cdef Py_ssize_t x
     for x in range(n):
-        out[BRIGHTNESS * PITCH + x] = fixed(squashed(fine[x] - coarse[x], wide), gains[x])
+        out[BRIGHTNESS * PITCH + x] = fixed(squashed(fine[x] - coarse[x], wide[x]), gains[x])
         out[G0_G1 * PITCH + x] = fixed(agreement(v0 + GRADIENT + x, v1 + GRADIENT + x), gains[x])
         out[G1_G2 * PITCH + x] = fixed(agreement(v1 + GRADIENT + x, v2 + GRADIENT + x), gains[x])
         out[WEIGHT * PITCH + x] = <int16_t>gains[x]
     for x in range(n):
-        ripple[x] = fixed(squashed(fine[x] - middle[x], narrow), gains[x])
+        ripple[x] = fixed(squashed(fine[x] - middle[x], narrow[x]), gains[x])
         out[S0_S1 * PITCH + x] = fixed(agreement(v0 + SADDLE + x, v1 + SADDLE + x), gains[x])
         out[D0_D1 * PITCH + x] = fixed(agreement(v0 + DOUBLED + x, v1 + DOUBLED + x), gains[x])
         out[S0_D1 * PITCH + x] = fixed(agreement(v0 + SADDLE + x, v1 + DOUBLED + x), gains[x])
@@ -221,15 +261,15 @@ cdef not_inlined ring_channels(
     const Rung* rung, Py_ssize_t start, Py_ssize_t n, const float* gains, int16_out out
 ) noexcept nogil:
     """A soft local binary pattern: s0 to s7 are the clipped steps to a circle, in order round it."""
-    cdef float gain = <float>2 / sqrtf(rung.energy[WIDE_ENERGY]), one = rung.one
-    cdef float s0, s1, s2, s3, s4, s5, s6, s7
+    cdef const float* ring_gain = scale_at(rung, RING_GAIN, start)
+    cdef float one = rung.one, gain, s0, s1, s2, s3, s4, s5, s6, s7
     cdef float balance[CHUNK]
     cdef float uniformity[CHUNK]
     cdef float symmetry[CHUNK]
     cdef const float* p
     cdef Py_ssize_t width = rung.width, x
     for x in range(n):
-        p = rung.level[0] + start + x
+        p, gain = rung.level[0] + start + x, ring_gain[x]
         s0, s4 = soft_sign(p, 3, gain, one), soft_sign(p, -3, gain, one)
         s2, s6 = soft_sign(p, 3 * width, gain, one), soft_sign(p, -3 * width, gain, one)
         s1, s5 = soft_sign(p, 2 * width + 2, gain, one), soft_sign(p, -2 * width - 2, gain, one)
@@ -259,17 +299,17 @@ cdef not_inlined shape_chunk(const Rung* rung, Py_ssize_t start, Py_ssize_t n, i
 
 
 cdef always_inlined field_chunk(
-    const Rung* rung, Py_ssize_t start, Py_ssize_t n, bint add, float_out out
+    const Rung* rung, Py_ssize_t start, Py_ssize_t n, const float* mean, bint add, float_out out
 ) noexcept nogil:
     """Write the fields of n pixels, or add them to those of the row above."""
     cdef const float* level = rung.level[0] + start
     cdef const float* keep = rung.keep + start
-    cdef float unit = <float>1 / sqrtf(rung.energy[0]), floor = <float>0.01 * rung.energy[0], gain
+    cdef float unit = <float>1 / sqrtf(rung.energy[0]), floor, gain
     cdef float fields[FIELDS]
     cdef Py_ssize_t width = rung.width, x, k
     cdef Jet jet
     for x in range(n):
-        jet = jet_at(level + x, 1, width)
+        jet, floor = jet_at(level + x, 1, width), <float>0.01 * mean[x]
         gain = keep[x] * unit / sqrtf(jet.energy + floor)
         fields[WEIGHT] = keep[x]
         fields[AMPLITUDE] = (jet.energy + floor) * gain
@@ -292,11 +332,15 @@ cdef inline void pool_row(const float* upper, const float* lower, Py_ssize_t n, 
 cdef not_inlined pool_pixels(const Rung* rung, Py_ssize_t y, float_out out) noexcept nogil:
     """Row y of the finest blocks, from the fields of two rows of pixels."""
     cdef float columns[FIELDS * CHUNK]
-    cdef Py_ssize_t start = rung.first + 2 * y * rung.width, stride = rung.blocks[0].stride, block = 0, n, k, x
+    cdef Py_ssize_t start = rung.first + 2 * y * rung.width, stride = rung.blocks[0].stride, block = 0
+    cdef Py_ssize_t n, n_pixels, k, x
+    cdef const float* mean
     while block < rung.blocks[0].columns:
         n = min(<Py_ssize_t>CHUNK // 2, rung.blocks[0].columns - block)
-        field_chunk(rung, start + 2 * block, (2 * n + 7) // 8 * 8, False, columns)
-        field_chunk(rung, start + 2 * block + rung.width, (2 * n + 7) // 8 * 8, True, columns)
+        n_pixels = (2 * n + 7) // 8 * 8  # whole vectors, since single pixels would take as long each
+        mean = scale_at(rung, MEAN_ENERGY, start + 2 * block)
+        field_chunk(rung, start + 2 * block, n_pixels, mean, False, columns)
+        field_chunk(rung, start + 2 * block + rung.width, n_pixels, mean, True, columns)
         for x in range(n):
             for k in range(FIELDS):
                 out[k * stride + block + x] = <float>0.25 * (
@@ -401,8 +445,13 @@ cdef not_inlined envelope_channels(
         ) / (dx * dx + dy * dy + <float>0.02)
 
 
-cdef not_inlined envelope_chunk(const Blocks* blocks, Py_ssize_t start, Py_ssize_t n, int16_out out) noexcept nogil:
-    """The envelope channels of n <= CHUNK blocks, times the roots of their weights, PITCH apart in `out`."""
+cdef not_inlined envelope_chunk(
+    const Blocks* blocks, Py_ssize_t start, Py_ssize_t n, const float* units, int16_out out
+) noexcept nogil:
+    """The envelope channels of n <= CHUNK blocks, times the roots of their weights, PITCH apart in `out`.
+
+    `units` is NULL, or for each block (the rung's mean e / the block's own mean e)^¼.
+    """
     cdef float channels[ENVELOPES * CHUNK]
     cdef float near[FIELDS * CHUNK]
     cdef float columns[CHUNK + 4]
@@ -412,6 +461,8 @@ cdef not_inlined envelope_chunk(const Blocks* blocks, Py_ssize_t start, Py_ssize
         binomial5(blocks.fields + k * blocks.stride + start - 2, blocks.width, n + 4, columns)
         binomial5(columns + 2, 1, n, near + k * CHUNK)
     envelope_channels(blocks.fields + start, blocks.stride, blocks.width, near, n, channels)
+    for x in range(n if units else 0):
+        channels[NEAR_AMPLITUDE * CHUNK + x] = (channels[NEAR_AMPLITUDE * CHUNK + x] + <float>1) * units[x] - <float>1
     for x in range(n):
         gains[x] = <float>UNIT * sqrtf(blocks.fields[WEIGHT * blocks.stride + start + x])
     for k in range(ENVELOPES):

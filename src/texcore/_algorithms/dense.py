@@ -52,17 +52,25 @@ class LadderCells(NamedTuple):
 
     rungs: tuple[int, ...]
     sums: Floats  # (len(rungs), rows, columns, n): 3.4 kB for each cell of each rung
-    energies: Floats  # (len(rungs), 5): the mean energies against which contrast was measured
+    energies: Floats  # (len(rungs), 5): each whole rung's mean energies
 
 
 def ladder_cells(
-    plane: Floats, mask: Bytes | None, grid: Grid, rungs: Iterable[int], energies: Floats | None = None
+    plane: Floats,
+    mask: Bytes | None,
+    grid: Grid,
+    rungs: Iterable[int],
+    energies: Floats | None = None,
+    context: int | None = None,
 ) -> LadderCells:
     """The sums of a standardised plane on each cell, for those of `rungs` that are large enough.
 
-    A rung's pixel belongs to the cell that holds its centre. Contrast is measured against the whole rung's mean
-    energies, so that all cells together give `rung_statistics`. The tiles of a larger image agree if they share
-    one set of `energies`, which has a row for each rung.
+    A rung's pixel belongs to the cell that holds its centre. By default contrast is measured against the
+    whole rung's mean energies, so that all cells together give `rung_statistics`; or against `energies`, with
+    a row for each rung, so that the tiles of a larger image agree.
+
+    With `context`, each cell is measured against the cells within that many of it whose energies are like its
+    own. A region then has nearly the statistics that it would have alone, however loud its neighbours are.
     """
     grid.check(plane.shape)
     chosen = sorted(set(rungs))
@@ -75,7 +83,9 @@ def ladder_cells(
     count = 0
     if chosen:
         rows, columns = (_rung_edges(edges, chosen) for edges in grid)
-        count = ladder.grid_sums(image, plan, threads, np.array(chosen, np.intp), rows, columns, means, sums)
+        reach = -1 if context is None else context
+        indices = np.array(chosen, np.intp)
+        count = ladder.grid_sums(image, plan, threads, indices, rows, columns, reach, means, sums)
     return LadderCells(tuple(chosen[:count]), sums[:count], means[:count])
 
 

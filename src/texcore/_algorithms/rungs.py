@@ -53,7 +53,7 @@ def kernel_inputs(plane: Floats, mask: Bytes | None, n_rungs: int) -> tuple[Floa
         raise ValueError(f"an image of {plane.shape[0]}x{plane.shape[1]} pixels is too small for a ladder")
     image = plane[None]
     if mask is not None:
-        image = np.stack([np.where(mask, plane, blur(plane, _FILL_BLUR, mask)), mask])
+        image = np.stack([np.where(mask, plane, blur(plane * mask, _FILL_BLUR, mask)), mask])
     plan = _plan(*plane.shape, n_rungs)
     # Threads meet some 15 times a rung, which is slow on a busy machine: judge by one such step.
     threads = [threads_for(3 * height * width) for height, width in plan.shapes.tolist()]

@@ -16,6 +16,7 @@ def grid_sums(
     chosen: Array,
     row_edges: Array,
     column_edges: Array,
+    context: int,
     energies: Floats,
     out: Floats,
 ) -> int: ...
