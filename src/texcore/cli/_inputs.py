@@ -1,7 +1,7 @@
 """The options that say what to read, and the images that a command line names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,12 +52,3 @@ def _numbers(channels: str | None) -> list[int] | None:
             raise ValueError(f"--channels {channels} must be numbers from 0, such as 1 or 0,1,2 or 4-7")
         numbers += range(int(span[1]), int(span[2] or span[1]) + 1)
     return numbers
-
-
-def mention_unread(folder: Path) -> None:
-    """Superseded by the notes of `open_dataset`."""
-
-
-def manifest_files(manifest: Path, cells: Iterable[str]) -> list[str | None]:
-    """Superseded by the masks of `open_dataset`."""
-    return [str(manifest.parent / cell.replace("\\", "/")) if cell else None for cell in cells]

@@ -99,7 +99,7 @@ def _is_reduction(page: Any, full: Any) -> bool:
 
 def _has_channels_last(series: Any) -> bool:
     """Whether it may be an `(H, W, C)` array, which tifffile saves as H narrow pages."""
-    return series.kind == "shaped" and series.axes == "QYX" and series.shape[2] < min(series.shape[:2])
+    return bool(series.kind == "shaped" and series.axes == "QYX" and series.shape[2] < min(series.shape[:2]))
 
 
 def _channels_last(series: Any, request: Request) -> Array:
