@@ -145,6 +145,11 @@ def test_an_own_distance_is_passed_again():
     assert_array_equal(twin.distances(rows, rows), np.abs(rows[:, None] - rows).max(axis=2))
     with pytest.raises(Refusal, match="your own distance"):
         reloaded(descriptor)
+    register(np.ptp, distance=largest_gap)
+    descriptor = Descriptor("ptp").fit(IMAGES)
+    _catalogue.REGISTERED.clear()
+    with pytest.raises(Refusal, match="had a function as its distance"):
+        reloaded(descriptor, np.ptp)
 
 
 def test_a_registered_name_serves_in_specs_and_files():

@@ -99,6 +99,7 @@ class Descriptor:
         self._chosen_distance = distance
         self.options = options
         self.scale_search = largest_zoom(scale_search)
+        self.distance_state: State | None
         self._start(extractor(self._method, options))
 
     def __call__(self, image: ArrayLike, mask: ArrayLike | None = None) -> Doubles:
@@ -325,10 +326,6 @@ class Descriptor:
         """The options that `fit` supplied to a built-in function, such as ``"dictionary"``."""
         return self._extractor.learned
 
-    @learned.setter
-    def learned(self, value: Any) -> None:  # TRANSITION
-        self._extractor = extractor(self._method, self.options)
-
     @property
     def learns(self) -> bool:
         """Whether the features depend on `fit`. If not, rows can be shared between folds."""
@@ -347,10 +344,6 @@ class Descriptor:
     @property
     def entry(self) -> Any:  # TRANSITION
         return BUILT_IN[self.name] if self.builtin else None
-
-    def channel_names(self, channels: int) -> list[str]:  # TRANSITION
-        names = self.entry.names(self._extractor.settings | self.learned, channels)
-        return self.names_for(len(names) * self._n_rungs)
 
     def restore(self, learned: dict[str, Array], state: State | None, length: int) -> Self:  # TRANSITION
         self._start(

@@ -36,8 +36,7 @@ class BuiltIn:
 
     @property
     def distance(self) -> DistanceLike:
-        own = BUILT_IN[self.name].distance
-        return own({}) if inspect.isfunction(own) else own  # TRANSITION
+        return BUILT_IN[self.name].distance
 
     @property
     def takes_mask(self) -> bool:
@@ -144,7 +143,7 @@ def extractor(method: str | Plugin, options: Options) -> BuiltIn | Own:
     if isinstance(method, str):
         BUILT_IN[method].check(options)
         return BuiltIn(method, options)
-    function = method.target
+    function: Any = method.target
     if isinstance(function, partial) and hasattr(function.func, "fit"):
         raise TypeError(f"partial() hides the fit of {method.name}; give the options to Descriptor instead")
     try:

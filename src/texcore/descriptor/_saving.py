@@ -85,6 +85,8 @@ def from_arrays(
             raise Refusal(f"its descriptor {name!r} was fitted, but the one given has no fit method")
         fitted = restore_state(describe.fresh(), header["state"], learned)
         describe = replace(describe, function=fitted, is_fitted=True)
+    if isinstance(describe, Own) and settings.get("distance") is None and isinstance(describe.distance, str):
+        raise Refusal(f"its descriptor {name!r} had a function as its distance, but the one given has none")
     descriptor._start(describe, None, n_features)
     descriptor.distance_state = state if descriptor.distance.learn else None
     if not (descriptor.builtin and BUILT_IN[name].extra):  # a network is loaded only when it is used
@@ -109,7 +111,9 @@ def _plugin(name: str, settings: Mapping[str, Any], supplied: Supplied) -> Plugi
         if isinstance(found, Plugin) and (callable(supplied) or _same_name(found.name, name)):
             offers.append((found, options))
     for found, options in sorted(offers, key=lambda offer: offer[0].name != name)[:1]:
-        if changed := [key for key, value in options.items() if not np.array_equal(value, settings.get(key))]:
+        if changed := [
+            key for key, value in options.items() if not np.array_equal(value, settings.get(key, ()))
+        ]:
             raise Refusal(f"it holds the options of {name!r}, and its {changed[0]} differs; leave them out")
         return found._replace(name=name)
     if name in REGISTERED:

@@ -222,7 +222,7 @@ def _signature(
 
 def _entry(function: Callable[..., Doubles], network_name: str) -> Entry:
     model = function.__name__
-    checks = [checked_iterations, partial(network, model)]
+    checks: list[Callable[..., object]] = [checked_iterations, partial(network, model)]
     return Entry(
         function, f"Entropy signature of {network_name}", partial(_names, model), "l2", checks=checks
     )
