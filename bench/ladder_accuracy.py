@@ -8,17 +8,16 @@ fourth, ... of each set in name order.
 
 import argparse
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from bench.peers import networks
 from texcore import Descriptor, datasets, evaluation
+from texcore.evaluation._design import Design
 
 PARTS = {"development": slice(1, None, 2), "held-out": slice(0, None, 2), "whole": slice(None)}
 SCALES = [6, 5, 4, 3, 2]
-VIEW = ("viewpoint", "illumination")
 CASTS = [(1 + amount, 1, 1 - amount) for amount in (0.05, -0.05, 0.1, -0.1, 0.2, -0.2, 0.4, -0.4)]
 CASTS += [(1, 0.85, 1), (0.85, 1, 0.85)]
 
@@ -57,22 +56,31 @@ def scale_table(title, data, methods, cache):
     print_table(title, columns, zip(methods, figures, strict=True))
 
 
-def matches(data, ladder, rows, queries):
-    """Each query's nearest image at scale 6, other than its own view, and whether that is of its class."""
-    training = np.flatnonzero(data.column("scale") == 6)
-    ladder.fit_distance(rows[training], data.labels[training])
-    found = ladder.distances(queries, rows[training])
-    same = [column[:, None] == column[training] for column in (data.labels, *map(data.column, VIEW))]
-    nearest = training[np.where(np.all(same, axis=0), np.inf, found).argmin(axis=1)]
-    return nearest, data.labels[nearest] == data.labels
+def matches(design, ladder, rows, queries):
+    """For each query's nearest image at scale 6: whether it is of its class, and the zoom between them.
+
+    As in the scale protocol, neither the references nor the fit hold the query's own view.
+    """
+    data, right, zooms = design.data, np.empty(len(queries), bool), np.empty(len(queries))
+    for fold in design.folds(np.flatnonzero(data.column("scale") == 6), np.arange(len(queries))):
+        asked = fold.positions
+        ladder.fit_distance(rows[fold.fitted], data.labels[fold.fitted])
+        found = ladder.distances(queries[asked], rows[fold.references])
+        nearest = fold.references[
+            np.where(design.related(asked, fold.references), np.inf, found).argmin(axis=1)
+        ]
+        pairs = (
+            ladder.distance.prepare(side, ladder.distance_state) for side in (queries[asked], rows[nearest])
+        )
+        right[asked], zooms[asked] = data.labels[nearest] == data.labels[asked], ladder.distance.zoom(*pairs)
+    return right, zooms
 
 
 def print_zoom(title, data):
     ladder = Descriptor("scale_ladder")
     rows = ladder.extract(data.images)
-    nearest, right = matches(data, ladder, rows, rows)
-    prepared = ladder.distance.prepare(rows, ladder.distance_state)
-    steps = np.rint(4 * np.log2(ladder.distance.zoom(prepared, prepared[nearest])))
+    right, zooms = matches(Design(data), ladder, rows, rows)
+    steps = np.rint(4 * np.log2(zooms))
     errors = abs(steps - (6 - data.column("scale")))[right]
     shares = [100 * np.mean(errors <= most) for most in (0, 1)]
     print_table(title, ["Exact", "Within one step"], [("Zoom of correct matches", shares)])
@@ -85,12 +93,15 @@ def cast_table(title, data):
         Descriptor("scale_ladder", grey=True),
         list(data.images),
     )
-    rows, table = colour.extract(images), []
-    in_grey = np.array([name.startswith("rung") for name in colour.feature_names])
+    design, rows, table = Design(data), colour.extract(images), []
+    in_grey = np.array([name.startswith("rung") for name in colour.names_for(rows)])
     for gains in [(1, 1, 1), *CASTS]:
         queries = colour.extract([(image * gains).round().clip(0, 255).astype(np.uint8) for image in images])
-        both = matches(data, colour, rows, queries), matches(data, grey, rows * in_grey, queries * in_grey)
-        table.append((", ".join(f"{gain:g}" for gain in gains), [100 * right.mean() for _, right in both]))
+        both = (
+            matches(design, colour, rows, queries),
+            matches(design, grey, rows * in_grey, queries * in_grey),
+        )
+        table.append((", ".join(f"{gain:g}" for gain in gains), [100 * right.mean() for right, _ in both]))
     print_table(f"{title}: gains of R, G, B", ["Default", "`grey=True`"], table)
 
 
@@ -102,8 +113,7 @@ def main():
     parser.add_argument("--no-networks", action="store_true")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    unfitted = Descriptor("scale_ladder", distance=replace(Descriptor("scale_ladder").distance, learn=None))
-    methods = {"`scale_ladder`": "scale_ladder", "with no fit": unfitted}
+    methods = {"`scale_ladder`": "scale_ladder"}
     if not arguments.no_networks:
         methods |= {name: cached_network(name, arguments.cache) for name in networks.MODELS}
     sets = [
@@ -121,7 +131,7 @@ def main():
         single = one_shot(uiuc, methods, cache)[:, None]
         print_table(f"UIUCTex part, {part}", ["One-shot"], zip(methods, single, strict=True))
         print_zoom(f"Grey KTH-TIPS, {part}", grey)
-        if part != "held-out":
+        if part == "whole":
             cast_table(f"Colour KTH-TIPS, {part}", colour)
 
 

@@ -50,6 +50,10 @@ class Panel:
         A row for each line or kind of dot.
     title : str, optional
         Shown above the chart.
+
+    Examples
+    --------
+    >>> panel = Panel("Zoom", [1, 2], np.array([[90, 60]]))
     """
 
     axis: str

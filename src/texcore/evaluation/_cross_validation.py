@@ -88,34 +88,39 @@ def cross_validation(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CrossValidationResult(Classification):
-    """What `cross_validation` returns. `accuracy` has one column, for all test images together."""
+    """What `cross_validation` returns: a `Classification`, whose `recall` and `confusion` go by class.
+
+    Attributes
+    ----------
+    accuracy : (n_descriptors, 1) ndarray
+        In percent, over all test images.
+    """
 
     protocol = "cv"
     axis = "Class"
 
     @property
     def ranking_title(self) -> str:
-        """The heading of the ranking."""
         if self.settings["split"]:
             return "Ranking, on the test split"
         return f"Ranking, by {self.settings['folds']}-fold cross-validation"
 
-    def records(self) -> list[Record]:
+    def _records(self) -> list[Record]:
         """A dictionary for each descriptor, with its `accuracy` and `balanced_accuracy`."""
         ranked = {row["descriptor"]: row for row in self.ranking()}
         keys = "descriptor", "accuracy", "balanced_accuracy"
         return [{key: ranked[name][key] for key in keys} for name in self.descriptors]
 
-    def csv_records(self) -> list[Record]:
+    def _csv_records(self) -> list[Record]:
         """A row for each descriptor and class, with its recall and its row of the confusion matrix."""
         columns = [f"predicted_{label}" for label in self.data.classes]
         return [
             overall | own | dict(zip(columns, row, strict=True))
-            for name, overall in zip(self.descriptors, super().csv_records(), strict=True)
+            for name, overall in zip(self.descriptors, super()._csv_records(), strict=True)
             for own, row in zip(self._recalls(name), self.confusion(name).tolist(), strict=True)
         ]
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         """The ranking, the recall of each class, and each descriptor's confusions, the best first."""
         recalls = zip(*map(self._recalls, self.descriptors), strict=True)
         recall = Table(
@@ -131,17 +136,16 @@ class CrossValidationResult(Classification):
         confusions = [self._confusion_table(name, detail=rank > 0) for rank, name in enumerate(ranked)]
         return [self._ranking_table(), recall, *(table for table in confusions if table.rows)]
 
-    def plot(self, *, narrow: bool = False) -> "Figure":
-        """Each descriptor's recall of each class. A `narrow` figure fits a phone."""
+    def _plot(self, narrow: bool) -> "Figure":
+        """Each descriptor's recall of each class."""
         from texcore import plots
 
         recalls = np.array([self.recall(name) for name in self.descriptors])
         panel = plots.Panel("Recall (%)", self.data.classes, recalls)
         return plots.dots(panel, self.descriptors, title=self.heading, narrow=narrow)
 
-    def to_dict(self) -> Record:
-        """Everything, in types that `json.dump` takes."""
-        return super().to_dict() | {
+    def _extras(self) -> Record:
+        return super()._extras() | {
             "recall": [row for name in self.descriptors for row in self._recalls(name)]
         }
 

@@ -212,14 +212,20 @@ def _accuracies(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FewShotResult(Classification):
-    """Accuracy by number of training images and test scale.
+    """What `few_shot` returns: a `Classification` by test scale, from the fewest training images.
 
-    `accuracy`, the matrix, the ranking and the confusions are those of the fewest training images.
+    Attributes
+    ----------
+    shots : list of int
+        The numbers of training images a class.
+    by_shots : (n_descriptors, n_shots, n_levels) ndarray
+        Mean accuracy from each.
+    per_draw : list of (n_shots, n_draws, n_levels) ndarray
+        Each descriptor's accuracy in each draw.
     """
 
     protocol = "few-shot"
     axis = "Test scale"
-    #: For each descriptor, accuracy by shots, draw and test scale.
     per_draw: Sequence[Doubles]
 
     @property
@@ -235,7 +241,7 @@ class FewShotResult(Classification):
         """Mean accuracy by descriptor, shots and test scale."""
         return np.array([np.nanmean(accuracy, axis=1) for accuracy in self.per_draw])
 
-    def records(self) -> list[Record]:
+    def _records(self) -> list[Record]:
         return [
             {
                 "descriptor": name,
@@ -250,7 +256,13 @@ class FewShotResult(Classification):
         ]
 
     def summary(self) -> list[Record]:
-        """The mean and deviation, over the draws, of the accuracy averaged over all test scales."""
+        """Average the accuracy over all test scales.
+
+        Returns
+        -------
+        list of dict
+            `descriptor`, `shots`, and the mean `accuracy` and standard `deviation` over the `draws`.
+        """
         return [
             {"descriptor": name, "shots": count}
             | _statistics(np.ma.masked_invalid(draws).mean(axis=1).filled(np.nan))
@@ -258,7 +270,7 @@ class FewShotResult(Classification):
             for count, draws in zip(self.shots, accuracy, strict=True)
         ]
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         cells = iter(f"{row['accuracy']:.1f} ±{row['deviation']:.1f}" for row in self.summary())
         main = Table(
             "Accuracy (%) over all test scales, by training images a class",
@@ -286,7 +298,7 @@ class FewShotResult(Classification):
             *self._matrix_tables(),
         ]
 
-    def plot(self, *, narrow: bool = False) -> "Figure":
+    def _plot(self, narrow: bool) -> "Figure":
         """Accuracy against scale, for the fewest and the most training images."""
         from texcore import plots
 
@@ -296,8 +308,8 @@ class FewShotResult(Classification):
         ]
         return plots.curves(panels, self.descriptors, title=self.heading, narrow=narrow)
 
-    def to_dict(self) -> Record:
-        return super().to_dict() | {"summary": self.summary()}
+    def _extras(self) -> Record:
+        return super()._extras() | {"summary": self.summary()}
 
 
 def _statistics(accuracies: Doubles) -> Record:

@@ -121,7 +121,13 @@ def fixed_condition(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FixedResult(Classification):
-    """Accuracy at each value of the scoring column."""
+    """What `fixed_condition` returns: a `Classification` whose levels are the scoring column's values.
+
+    Attributes
+    ----------
+    axis : str
+        That column's name.
+    """
 
     protocol = "fixed-condition"
 
@@ -129,10 +135,10 @@ class FixedResult(Classification):
     def axis(self) -> str:
         return str(self.settings["score_by"])
 
-    def records(self) -> list[Record]:
+    def _records(self) -> list[Record]:
         return self._cells("value", **self.settings)
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         rows = [
             [name, *map(figure, row), figure(row.mean())]
             for name, row in zip(self.descriptors, self.accuracy, strict=True)

@@ -160,7 +160,13 @@ def _targets(design: Design, training: Array, tested: Array) -> tuple[Array, dic
 
 @dataclass(frozen=True, repr=False, eq=False)
 class RankResult(Result):
-    """The rank measures of each descriptor at each test scale. Lower is better."""
+    """What `rank_measures` returns: each descriptor's measures at each test scale. Lower is better.
+
+    Attributes
+    ----------
+    descriptors : list of str
+        The rows' labels.
+    """
 
     protocol = "ranks"
     rows: Sequence[Record]
@@ -169,19 +175,35 @@ class RankResult(Result):
     def descriptors(self) -> list[str]:
         return list(dict.fromkeys(row["descriptor"] for row in self.rows))
 
-    def records(self) -> list[Record]:
+    def _records(self) -> list[Record]:
         return [dict(row) for row in self.rows]
 
     def measure(self, name: str) -> Array:
-        """One measure, or `"inverted_accuracy"`, by descriptor and test scale; NaN where there is none."""
+        """Give one measure as an array.
+
+        Parameters
+        ----------
+        name : {"RoSS", "RoSVS", "RoSIS", "RoS", "inverted_accuracy"}
+            The measure.
+
+        Returns
+        -------
+        (n_descriptors, n_test_scales) ndarray
+            NaN where the data gives none.
+        """
         return np.array([row[name] for row in self.rows], float).reshape(len(self.descriptors), -1)
 
     def ratings(self) -> list[Record]:
-        """`+`, `o` or `-` for each kind of invariance, as in the paper's Table 5.
+        """Rate each kind of invariance, as in the paper's Table 5, which gives no rule.
 
         Scale is rated by RoSS at the test scale where it is worst, viewpoint by RoSVS and illumination by
         RoSIS, both at the training scale. With m images a class at that scale, a rank up to (m + 1) / 2 earns
-        `+`, and one up to m earns `o`.
+        `+`, one up to m earns `o`, and a higher one `-`.
+
+        Returns
+        -------
+        list of dict
+            `descriptor`, `scale`, `viewpoint` and `illumination`.
         """
         train = self.settings["train_scale"]
         class_size = float(np.median(np.bincount(self.design.classes[self.data.column("scale") == train])))
@@ -200,7 +222,13 @@ class RankResult(Result):
         return ratings
 
     def agreement(self) -> float | None:
-        """Spearman's correlation between RoS and inverted accuracy, over all descriptors and scales."""
+        """Correlate RoS with inverted accuracy, over all descriptors and scales.
+
+        Returns
+        -------
+        float or None
+            Spearman's correlation; None with fewer than three pairs, or where nothing varies.
+        """
         pairs = np.array([self.measure("RoS").ravel(), self.measure("inverted_accuracy").ravel()])
         pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
         if pairs.shape[1] < 3 or not np.ptp(pairs, axis=1).all():
@@ -208,7 +236,7 @@ class RankResult(Result):
         ranks = ranks_of(pairs, np.ones(pairs.shape, bool)).reshape(2, -1)
         return float(np.corrcoef(ranks).flat[1])
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         tables = [
             self._table(name, f"{name} at each test scale", f"Median rank of {what}; lower is better.")
             for name, what in self._present().items()
@@ -225,7 +253,7 @@ class RankResult(Result):
         )
         return [*tables, Table("Invariance", [name.capitalize() for name in columns], rows, rule)]
 
-    def plot(self, *, narrow: bool = False) -> "Figure":
+    def _plot(self, narrow: bool) -> "Figure":
         """A panel for each measure, and one for inverted accuracy."""
         from texcore import plots
 
@@ -236,9 +264,8 @@ class RankResult(Result):
         ]
         return plots.curves(panels, self.descriptors, title=self.heading, narrow=narrow, percent=False)
 
-    def to_dict(self) -> Record:
-        extra = {"ranks": self.records(), "ratings": self.ratings(), "agreement": self.agreement()}
-        return super().to_dict() | extra
+    def _extras(self) -> Record:
+        return {"ranks": self.records(), "ratings": self.ratings(), "agreement": self.agreement()}
 
     def _present(self) -> dict[str, str]:
         return {name: what for name, what in MEASURES.items() if np.isfinite(self.measure(name)).any()}

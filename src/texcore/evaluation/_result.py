@@ -27,7 +27,19 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(ABC):
-    """An experiment's figures. It prints as tables, in a terminal or a notebook."""
+    """An experiment's figures. It prints as tables, in a terminal or a notebook.
+
+    Attributes
+    ----------
+    protocol : str
+        The experiment's name on the command line.
+    data : Dataset
+        The images that took part.
+    settings : dict
+        The options, with the defaults that were chosen.
+    notes : list of str
+        What a reader must know about the data and the set-up.
+    """
 
     protocol: ClassVar[str]
     design: Design
@@ -59,24 +71,59 @@ class Result(ABC):
         """What a reader must know about the data and the set-up."""
         return [*self.remarks, *self.data.notes]
 
-    @abstractmethod
     def records(self) -> list[Record]:
-        """The main figures, a dictionary for each: the rows of a tidy `pandas.DataFrame`."""
+        """List the main figures.
+
+        Returns
+        -------
+        list of dict
+            The rows of a tidy `pandas.DataFrame`.
+        """
+        return self._records()
 
     def csv_records(self) -> list[Record]:
-        """The rows of `--csv`: `records`, with what else the protocol gives for each."""
-        return [record | {"synthetic": self.data.synthetic} for record in self.records()]
+        """List the rows that `--csv` writes.
 
-    @abstractmethod
+        Returns
+        -------
+        list of dict
+            `records`, with the scale protocol's decreases, or cross-validation's recalls and confusions.
+        """
+        return self._csv_records()
+
     def tables(self) -> list[Table]:
-        """Every table, the main one first."""
+        """Format every figure.
 
-    @abstractmethod
+        Returns
+        -------
+        list of Table
+            The main one is first.
+        """
+        return self._tables()
+
     def plot(self, *, narrow: bool = False) -> "Figure":
-        """The main figures as a Matplotlib figure. A `narrow` one fits a phone."""
+        """Draw the main figures.
+
+        Parameters
+        ----------
+        narrow : bool
+            Fit a phone.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure, which pyplot knows nothing of.
+        """
+        return self._plot(narrow)
 
     def to_dict(self) -> Record:
-        """Everything, in types that `json.dump` takes."""
+        """Gather everything, as `--json` writes it.
+
+        Returns
+        -------
+        dict
+            In types that `json.dump` takes.
+        """
         return {
             "format_version": FORMAT_VERSION,
             "protocol": self.protocol,
@@ -86,7 +133,23 @@ class Result(ABC):
             "classes": self.data.classes,
             "settings": self.settings,
             "notes": self.notes,
-        }
+        } | self._extras()
+
+    @abstractmethod
+    def _records(self) -> list[Record]: ...
+
+    @abstractmethod
+    def _tables(self) -> list[Table]: ...
+
+    @abstractmethod
+    def _plot(self, narrow: bool) -> "Figure": ...
+
+    @abstractmethod
+    def _extras(self) -> Record:
+        """The protocol's own keys in `to_dict`."""
+
+    def _csv_records(self) -> list[Record]:
+        return [record | {"synthetic": self.data.synthetic} for record in self.records()]
 
     def __repr__(self) -> str:
         tables = (str(table) for table in self.tables() if not table.detail)
@@ -115,12 +178,23 @@ class Confusion:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Classification(Result):
-    """The result of an experiment that classifies. `accuracy` is in percent, by descriptor and level."""
+    """The result of an experiment that classifies.
+
+    Attributes
+    ----------
+    descriptors : list of str
+        The rows' labels.
+    levels : list
+        What accuracy is given by, such as the test scales.
+    accuracy : (n_descriptors, n_levels) ndarray
+        In percent.
+    matrix : (n_descriptors, n_levels, n_levels) ndarray or None
+        Accuracy by training scale and test scale, where it was asked for.
+    """
 
     outcomes: Sequence[Outcome]
     levels: Sequence[Value]
     accuracy: Doubles
-    #: Accuracy by descriptor, training level and test level, where it was asked for.
     matrix: Doubles | None
 
     @property
@@ -285,7 +359,7 @@ class Classification(Result):
             Table(title, ["Descriptor", "Trained at", *map(str, self.levels)], rows, n_labels=2, detail=True)
         ]
 
-    def plot(self, *, narrow: bool = False) -> "Figure":
+    def _plot(self, narrow: bool) -> "Figure":
         """Each descriptor's accuracy at each level."""
         from texcore import plots
 
@@ -296,7 +370,7 @@ class Classification(Result):
             narrow=narrow,
         )
 
-    def to_dict(self) -> Record:
+    def _extras(self) -> Record:
         extra: Record = {
             "accuracy": self.records(),
             "ranking": self.ranking(),
@@ -310,7 +384,7 @@ class Classification(Result):
                 for train, accuracies in zip(self.levels, square, strict=True)
                 for test, accuracy in zip(self.levels, accuracies, strict=True)
             ]
-        return super().to_dict() | extra
+        return extra
 
     def _cells(self, level_key: str, **settings: Any) -> list[Record]:
         return [

@@ -124,7 +124,13 @@ def scale_invariance(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ScaleResult(Classification):
-    """Accuracy at each test scale, its decrease from the training scale, and errors that scaling causes."""
+    """What `scale_invariance` returns: a `Classification` whose levels are the test scales.
+
+    Attributes
+    ----------
+    train_scale : number or str
+        The scale of the training images.
+    """
 
     protocol = "scale"
     axis = "Test scale"
@@ -142,11 +148,21 @@ class ScaleResult(Classification):
             else []
         )
 
-    def records(self) -> list[Record]:
+    def _records(self) -> list[Record]:
         return self._cells("test_scale", train_scale=self.train_scale)
 
     def decreases(self) -> list[Record]:
-        """Each relative decrease in percent, with McNemar's p-value where images pair up across scales."""
+        """Give the relative decrease, 100 (A0 - A) / A0, from the training scale's accuracy; 0 for a gain.
+
+        McNemar's test compares each view's most frequent decision at the two scales. It is exact below 25
+        disagreements, and otherwise chi-square with Edwards's correction.
+
+        Returns
+        -------
+        list of dict
+            `descriptor`, `test_scale`, `decrease`, `p_value` and `significant` (at 0.01). The last two are
+            None where no images pair up.
+        """
         rows = []
         for outcome, accuracies in zip(self.outcomes, self.accuracy.tolist(), strict=True):
             at = dict(zip(self.levels, accuracies, strict=True))
@@ -166,16 +182,26 @@ class ScaleResult(Classification):
         return rows
 
     def sums(self) -> dict[str, float]:
-        """Each descriptor's decreases, added up. Lower is more scale invariant."""
+        """Add up each descriptor's decreases.
+
+        Returns
+        -------
+        dict
+            By descriptor. Lower is more scale invariant.
+        """
         sums: dict[str, float] = {}
         for row in self.decreases():
             sums[row["descriptor"]] = sums.get(row["descriptor"], 0) + row["decrease"]
         return sums
 
     def scaling_errors(self) -> list[Record]:
-        """How often a view that is usually right at the training scale is taken for each class at another.
+        """Count the views that are right at the training scale and wrong at another (the paper's 5.1).
 
-        This is the paper's section 5.1, where an error that takes 30% of a class's images is called fatal.
+        Returns
+        -------
+        list of dict
+            `descriptor`, `test_scale`, the classes `true` and `predicted`, `count`, its `percent` of the class,
+            and `fatal`, which means 30% or more.
         """
         rows, names = [], self.data.classes
         for outcome in self.outcomes:
@@ -200,18 +226,18 @@ class ScaleResult(Classification):
                     )
         return rows
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         return [self._main_table(), self._ranking_table(), *self._error_tables(), *self._matrix_tables()]
 
-    def csv_records(self) -> list[Record]:
+    def _csv_records(self) -> list[Record]:
         decreases = {(row["descriptor"], row["test_scale"]): row for row in self.decreases()}
         return [
-            row | decreases.get((row["descriptor"], row["test_scale"]), {}) for row in super().csv_records()
+            row | decreases.get((row["descriptor"], row["test_scale"]), {}) for row in super()._csv_records()
         ]
 
-    def to_dict(self) -> Record:
+    def _extras(self) -> Record:
         sums = [{"descriptor": name, "sum": total} for name, total in self.sums().items()]
-        return super().to_dict() | {
+        return super()._extras() | {
             "decrease": self.decreases(),
             "sum": sums,
             "scaling_errors": self.scaling_errors(),

@@ -96,7 +96,13 @@ def sweep(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SweepResult(Classification):
-    """Accuracy under each synthetic change. The first level is the unchanged images."""
+    """What `sweep` returns: a `Classification` whose levels are the changes, after the unchanged images.
+
+    Attributes
+    ----------
+    changes : list of str
+        The kinds of change that were made.
+    """
 
     protocol = "sweep"
     axis = "Change"
@@ -107,13 +113,19 @@ class SweepResult(Classification):
         return list(dict.fromkeys(self.data.column("change")[1 : len(self.levels)].tolist()))
 
     def zooms(self) -> Dataset:
-        """The unchanged and the zoomed copies, with the zoom as their scale, for the other protocols."""
+        """Take the unchanged and the zoomed copies, for the protocols that need scales.
+
+        Returns
+        -------
+        Dataset
+            With the zoom as its scale.
+        """
         zooms = self.data.subset(change=[UNCHANGED, "zoom"])
         zooms.conditions["scale"] = np.where(zooms.column("change") == UNCHANGED, 1, zooms.column("amount"))
         zooms.plan = ScalePlan(1, tuple(zooms.values("scale")))
         return zooms
 
-    def records(self) -> list[Record]:
+    def _records(self) -> list[Record]:
         change, amount = (
             self.data.column(name)[: len(self.levels)].tolist() for name in ("change", "amount")
         )
@@ -129,7 +141,7 @@ class SweepResult(Classification):
             for level, accuracy in enumerate(row)
         ]
 
-    def tables(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         kinds = [UNCHANGED, *self.changes]
         means = np.array([self.accuracy[:, self._levels_of(kind)].mean(axis=1) for kind in kinds]).T
         amounts = "; ".join(f"{change} {', '.join(map(str, SWEEP[change]))}" for change in self.changes)
@@ -150,7 +162,7 @@ class SweepResult(Classification):
         )
         return [main, self._ranking_table(), each]
 
-    def plot(self, *, narrow: bool = False) -> "Figure":
+    def _plot(self, narrow: bool) -> "Figure":
         """A panel for each kind of change."""
         from texcore import plots
 

@@ -9,9 +9,20 @@ from texcore._core.escape import printable
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of text. The first `n_labels` columns name a row, and the others hold figures.
+    """Rows of formatted cells. It prints in a terminal or a notebook.
 
-    A `detail` table is long, so a terminal shows it only on request.
+    Attributes
+    ----------
+    title, caption : str
+        Shown above and below.
+    columns : sequence of str
+        The headings.
+    rows : sequence of sequence of str
+        The cells.
+    n_labels : int
+        How many of the first columns name a row. The others hold figures.
+    detail : bool
+        Whether it is long, so that a terminal shows it only on request.
     """
 
     title: str
