@@ -200,8 +200,8 @@ class ScaleResult(Classification):
         Returns
         -------
         list of dict
-            `descriptor`, `test_scale`, the classes `true` and `predicted`, `count`, its `percent` of the class,
-            and `fatal`, which means 30% or more.
+            `descriptor`, `test_scale`, the classes `true` and `predicted`, `count`, its `percent` of the
+            class, and `fatal`, which means 30% or more.
         """
         rows, names = [], self.data.classes
         for outcome in self.outcomes:

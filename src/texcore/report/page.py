@@ -10,14 +10,13 @@ from typing import Any
 
 import jinja2
 import matplotlib
-import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
 from texcore import plots
 from texcore._core.arrays import Array
 from texcore.datasets import centre
 from texcore.evaluation import Classification, Result
+from texcore.report.gallery import thumbnail
 
 _THUMBNAIL_SIDE = 256
 _TITLES = {"cv": "Recall", "ranks": "Rank measures", "sweep": "Accuracy under synthetic changes"}
@@ -100,21 +99,10 @@ def _picture(figure: Figure) -> str:
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(stream, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return _address("svg+xml", stream)
+    return f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 
 def _thumbnail(image: Array) -> str:
     """The centre of an image at its own resolution, since scale is what the reader wants to compare."""
     side = min(_THUMBNAIL_SIDE, *image.shape[:2])
-    pixels: Any = np.ma.atleast_3d(np.ma.asarray(centre(image, side, side)))
-    pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
-    if pixels.dtype != np.uint8:
-        pixels = pixels.astype(np.float64)
-        pixels = (pixels - pixels.min()) * (255 / (pixels.ptp() or 1))
-    stream = io.BytesIO()
-    Image.fromarray(pixels.filled(0).astype(np.uint8)).save(stream, "JPEG", quality=85)
-    return _address("jpeg", stream)
-
-
-def _address(kind: str, stream: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
+    return thumbnail(centre(image, side, side), side=side).address
