@@ -56,3 +56,13 @@ def test_tiles_that_leave_the_mask_are_hidden():
 def test_mistakes_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         tiled(**{"image": noise((64, 64)), "function": lbp} | arguments)
+
+
+def test_stuck_columns_are_replaced_for_built_in_descriptors_only():
+    image = texture((128, 256)).astype(np.uint16)
+    stuck = image.copy()
+    stuck[:, [3, 9, 15]] = 65535
+    for function in (texcore.features.glcm, texcore.Descriptor("glcm")):
+        contrasts = [tiled(pixels, function, 32)[..., 1] for pixels in (stuck, image)]
+        np.testing.assert_allclose(*contrasts, rtol=0.3)
+    assert tiled(stuck, np.max, 32).max() == 65535

@@ -161,16 +161,11 @@ def _tiled(pixels: "Array", spec: str, tile: int | None, step: int | None) -> "T
     from texcore.report.map_files import TextureMap, check_bands
 
     describe = Descriptor(spec)
-
-    def bands_of(block: "Array") -> "Array":
-        vector = describe(block)
-        check_bands(len(vector))
-        return vector
-
     if describe.learns:
         describe.fit_features([pixels])
     tile = _smallest_tile(describe, pixels) if tile is None else tile
-    values = tiled(pixels, bands_of, tile, step)
+    check_bands(len(describe.feature_names))  # before the work, as far as a grey image's names tell
+    values = tiled(pixels, describe, tile, step)
     return TextureMap(values, describe.names_for(values.shape[2]), spec, tile, step or tile)
 
 

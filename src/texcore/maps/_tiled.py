@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from texcore._batch.parallel import in_order
 from texcore._core import options
 from texcore._core.arrays import Array
-from texcore._core.gate import as_mask, as_pixels
+from texcore._core.gate import as_mask, as_pixels, without_outliers
 from texcore.maps._windows import check_map_size
 
 MAX_TILES = 2**24
@@ -27,7 +27,8 @@ def tiled(
     """Apply any descriptor to each tile of a grid.
 
     Each tile is described as an image of its own. Only whole tiles are, so a strip narrower than `step` may
-    remain at the bottom and at the right.
+    remain at the bottom and at the right. For a built-in descriptor without `value_range`, hot pixels and
+    stuck lines are found in the whole image and replaced; your own function gets the pixels as they are.
 
     Parameters
     ----------
@@ -58,6 +59,8 @@ def tiled(
     """
     if not callable(function):
         raise TypeError(f"function={function!r} must be callable, as texcore.Descriptor('lbp') is")
+    if _is_relative(function):
+        image = without_outliers(image, mask)  # a stuck column is too much of a small tile to stand out there
     pixels = as_pixels(image).view()
     pixels.flags.writeable = False
     inside = as_mask(mask, image, pixels.shape[:2])
@@ -87,6 +90,15 @@ def tiled(
     hidden = np.ones(out.shape, bool)
     hidden[tuple(places.T)] = False
     return np.ma.array(out, mask=hidden)
+
+
+def _is_relative(function: Callable[[Array], ArrayLike]) -> bool:
+    """Whether it is a built-in function, bare or in a Descriptor or a partial, without `value_range`."""
+    inner = getattr(function, "function", None) or getattr(function, "func", function)
+    if not str(getattr(inner, "__module__", "")).startswith("texcore.features."):
+        return False
+    given = getattr(function, "options", None) or getattr(function, "keywords", {})
+    return given.get("value_range") is None
 
 
 def _grid(shape: Sequence[int], size: Sequence[int], stride: Sequence[int]) -> tuple[int, int]:
