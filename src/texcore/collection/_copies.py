@@ -1,9 +1,9 @@
 """Telling a copy of a picture, re-saved, resized or slightly cropped, from another view of its material.
 
-Texture features are made not to see that difference, so pixels decide: two small grey versions are aligned
-by zoom and shift, and their detail is correlated. A second photograph from a little nearer, in the same
-light, correlates almost as well as a crop. So the more of a picture is missing, the more proof is asked for.
-The limits were chosen with bench/similar.py.
+Texture features are made not to see that difference, so pixels decide: two grey versions are aligned by zoom
+and shift, and their detail is compared. A second photograph in the same light can correlate at 0.99, and a
+compressed copy of a faint texture at 0.8. So a copy either agrees almost perfectly, or has the same
+brightness and differs by no more grey levels than compression explains. bench/similar.py chose the limits.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,11 +16,13 @@ from PIL import Image
 from texcore._core.arrays import Array
 
 _SIDE, _CLOSE_SIDE = 64, 192
-_ALIKE, _ALIKE_CLOSE_UP = 0.96, 0.993
+# Correlations: after the coarse search, of the aligned sketches, and close up.
+_WORTH_REFINING, _WORTH_A_CLOSE_LOOK, _ALMOST_PERFECT = 0.45, 0.9, 0.993
+# In 8-bit grey levels: what re-saving does to the mean, and mild and harsh compression to the detail.
+_SAME_BRIGHTNESS, _MILD_LOSS, _HARSH_LOSS = 0.6, 0.8, 2.0
 # The share of each picture that the other shows.
 _NEARLY_ALL, _LEAST_SHARED = 0.79, 0.45
 _ZOOMS = 1.04 ** np.arange(-7, 8)
-_WORTH_REFINING = 0.45
 _FAINT = 0.02  # below this share of the mean energy, a part is mostly noise
 
 
@@ -37,20 +39,15 @@ class _Alignment(NamedTuple):
     correlation: float
     scales: Array
     shifts: Array
+    brightness_gap: float = np.inf
+    detail_gap: float = np.inf
 
 
-def sketch(image: Array, side: int = _SIDE) -> Sketch:
+def sketch(image: Array) -> Sketch:
     """The small version of any image."""
-    planes = np.atleast_3d(np.ma.filled(image, image.mean()) if np.ma.is_masked(image) else np.asarray(image))
-    if planes.dtype == np.uint8 and planes.shape[2] == 3:
-        grey = Image.fromarray(planes).convert("L").convert("F")
-    else:
-        weights = [0.299, 0.587, 0.114] if planes.shape[2] == 3 else np.ones(planes.shape[2])
-        values = planes.astype(np.float32) @ np.asarray(weights, np.float32)
-        grey = Image.fromarray(np.nan_to_num(values, copy=False, posinf=0, neginf=0))
-    small = np.nan_to_num(np.asarray(grey.resize((side, side), Image.Resampling.LANCZOS), np.float64))
+    small = _grey(image, _SIDE)
     small -= small.min()
-    return Sketch(np.rint(small * (255 / (small.max() or 1))).astype(np.uint8), (grey.height, grey.width))
+    return Sketch(np.rint(small * (255 / (small.max() or 1))).astype(np.uint8), image.shape[:2])
 
 
 def layouts(sketches: Sequence[Sketch]) -> Array:
@@ -68,20 +65,34 @@ def is_copy(first: Sketch, second: Sketch, images: Callable[[], tuple[Array, Arr
     if found.correlation < _WORTH_REFINING:
         return False
     found = _refined(first.pixels, second.pixels, found, blurs=(1.6, 1.6, 1, 1, 1))
-    if found.correlation < _ALIKE:
+    if found.correlation < _WORTH_A_CLOSE_LOOK:
         return False
-    _, scales, shifts = found
+    scales, shifts = found.scales, found.shifts
     shared = (np.minimum(shifts + scales / 2, 0.5) - np.maximum(shifts - scales / 2, -0.5)).prod()
     less, more = sorted([shared, shared / scales.prod()])
-    if less >= _NEARLY_ALL:
-        return True
-    if more < 0.97:  # a crop lies within its original
+    if less < _NEARLY_ALL and more < 0.97:  # a crop lies within its original
         return False
-    if np.allclose(scales * second.shape / first.shape, 1, atol=0.005):  # cropped, and not resized
-        return True
     side = max(min(_CLOSE_SIDE, *first.shape, *second.shape), _SIDE)
-    one, other = (sketch(image, side).pixels for image in images())
-    return _refined(one, other, found, blurs=(1.5, 1, 1)).correlation >= _ALIKE_CLOSE_UP
+    one, other = images()
+    found = _refined(_grey(one, side), _grey(other, side), found, blurs=(1.5, 1, 1))
+    if found.correlation >= _ALMOST_PERFECT:
+        return True
+    # A photograph from a little nearer looks like a crop that was enlarged again, so that needs more proof.
+    not_resized = np.allclose(found.scales * second.shape / first.shape, 1, atol=0.005)
+    loss = _HARSH_LOSS if less >= _NEARLY_ALL or not_resized else _MILD_LOSS
+    is_close = found.brightness_gap < _SAME_BRIGHTNESS and found.detail_gap < loss
+    return bool(is_close and one.dtype == other.dtype == np.uint8)
+
+
+def _grey(image: Array, side: int) -> Array:
+    planes = np.atleast_3d(np.ma.filled(image, image.mean()) if np.ma.is_masked(image) else np.asarray(image))
+    if planes.dtype == np.uint8 and planes.shape[2] == 3:
+        grey = Image.fromarray(planes).convert("L").convert("F")
+    else:
+        weights = [0.299, 0.587, 0.114] if planes.shape[2] == 3 else np.ones(planes.shape[2])
+        values = planes.astype(np.float32) @ np.asarray(weights, np.float32)
+        grey = Image.fromarray(np.nan_to_num(values, copy=False, posinf=0, neginf=0))
+    return np.nan_to_num(np.asarray(grey.resize((side, side), Image.Resampling.LANCZOS), np.float64))
 
 
 def _coarse_alignment(first: Sketch, second: Sketch) -> _Alignment:
@@ -115,8 +126,9 @@ def _refined(first: Array, second: Array, start: _Alignment, blurs: Sequence[flo
             return start._replace(correlation=0.0)
         root = float(scales.prod() ** 0.25)  # both get the same blur in the scene's units
         rows, columns = (_sampler(along[kept], side) for along, kept in zip(places, inside, strict=True))
-        fixed = _unit(_detail(first, blur / root)[np.ix_(*inside)])
-        moved = _unit(rows @ _detail(second, blur * root) @ columns.T)
+        mine = _detail(first, blur / root)[np.ix_(*inside)]
+        theirs = rows @ _detail(second, blur * root) @ columns.T
+        fixed, moved = _unit(mine), _unit(theirs)
         down, across = np.gradient(moved)
         slopes = np.stack([down * centres[inside[0], None], across * centres[inside[1]], down, across])
         slopes = slopes.reshape(4, -1)
@@ -124,7 +136,8 @@ def _refined(first: Array, second: Array, start: _Alignment, blurs: Sequence[flo
             0
         ]
         scales, shifts = scales * (1 + change[:2]), shifts + scales * change[2:]
-    return _Alignment(_even_correlation(fixed, moved), scales, shifts / side)
+    gap = abs(first[np.ix_(*inside)].mean() - (rows @ second @ columns.T).mean())
+    return _Alignment(_even_correlation(fixed, moved), scales, shifts / side, gap, (mine - theirs).std())
 
 
 def _even_correlation(first: Array, second: Array) -> float:
