@@ -62,7 +62,7 @@ def thumbnail(image: Array, outline: Array | None = None, side: int = _SIDE) -> 
     height, width = image.shape[:2]
     # Striding first bounds the work; four samples for each pixel of the result keep it smooth.
     stride = max(max(height, width) // (4 * side), 1)
-    picture = Image.fromarray(_eight_bit(image[::stride, ::stride]))
+    picture = Image.fromarray(eight_bit(image[::stride, ::stride]))
     picture.thumbnail((side, side))
     if outline is not None:
         from scipy.ndimage import binary_dilation
@@ -113,7 +113,7 @@ def is_gallery(path: str | os.PathLike[str], command: str) -> bool:
     return found is not None and found[1] == command.encode()
 
 
-def _eight_bit(image: Array) -> Array:
+def eight_bit(image: Array) -> Array:
     """Grey or RGB bytes. Other types are stretched between percentiles, which a hot pixel cannot move."""
     pixels = np.ma.atleast_3d(np.ma.asarray(image))
     pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]

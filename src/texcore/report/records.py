@@ -38,9 +38,10 @@ def write_json(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
         stream.write(json.dumps({"matches": records}, indent=1).encode())
 
 
-def write_csv(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
+def write_csv(path: str | os.PathLike[str], records: Sequence[Record], columns: Sequence[str] = ()) -> None:
+    """`columns` are the headings if there are no records."""
     with atomic_write(path) as stream:
-        for row in (records[0], *(record.values() for record in records)):
+        for row in (records[0] if records else columns, *(record.values() for record in records)):
             line = ",".join("" if value is None else quoted(value) for value in row)
             stream.write(f"{line}\n".encode(errors="backslashreplace"))
 
@@ -48,31 +49,32 @@ def write_csv(path: str | os.PathLike[str], records: Sequence[Record]) -> None:
 def has_columns(pattern: str, path: str | os.PathLike[str]) -> bool:
     """Whether a file is a list whose keys, joined by commas, all fit the pattern."""
     try:
-        records = _read(path)
-        return bool(records) and all(
-            re.fullmatch(pattern, ",".join(keys)) for keys in set(map(tuple, records))
-        )
+        return re.fullmatch(pattern, ",".join(_read(path)[0])) is not None
     except (ValueError, TypeError, KeyError, csv.Error):
         return False
 
 
 def refuse_part(path: str | os.PathLike[str], names: Iterable[str]) -> None:
     """Refuse to replace a list by one of only some of its files. A list of other files is another job."""
-    earlier = {file_key(str(next(iter(record.values())))) for record in _read(path)}
+    earlier = {file_key(str(next(iter(record.values())))) for record in _read(path)[1]}
     missing = earlier - set(map(file_key, names))
     if missing and missing != earlier:
         raise would_lose(path, f"lists {len(missing):,} file(s) that this run lacks, such as {min(missing)}")
 
 
-def _read(path: str | os.PathLike[str]) -> list[Record]:
+def _read(path: str | os.PathLike[str]) -> tuple[list[str], list[Record]]:
+    """Every key that a list has, and its records."""
     with open(path, encoding="utf-8", newline="") as stream:
         start = stream.read(100)
         stream.seek(0)
         if re.match(r'\{\s*"matches":', start):
-            return list(json.load(stream)["matches"])
+            records = json.load(stream)["matches"]
+            return list(dict.fromkeys(key for record in records for key in record)), records
         if not start.startswith(("path,", "query,")):
-            return []
-        return [{key: unescaped(str(cell)) for key, cell in row.items()} for row in csv.DictReader(stream)]
+            return [], []
+        rows = csv.DictReader(stream)
+        records = [{key: unescaped(str(cell)) for key, cell in row.items()} for row in rows]
+        return list(rows.fieldnames or ()), records
 
 
 def _is_filled(value: object) -> bool:
