@@ -45,8 +45,19 @@ if hasattr(os, "register_at_fork"):
 def set_num_threads(count: int) -> None:
     """Set how many threads kernels and batches may use. Results do not depend on it.
 
-    The default is OMP_NUM_THREADS, or else every core that the process may run on. A `multiprocessing`
-    worker starts at 1, and a forked child stays at 1 whatever is asked.
+    Parameters
+    ----------
+    count : int
+        From 1 to 1024, for the whole process. A forked child stays at 1 whatever is asked.
+
+    Examples
+    --------
+    >>> import texcore
+    >>> before = texcore.get_num_threads()
+    >>> texcore.set_num_threads(1)
+    >>> texcore.get_num_threads()
+    1
+    >>> texcore.set_num_threads(before)
     """
     global _count
     count = options.integer("count", count, 1, MAX_THREADS)
@@ -54,7 +65,22 @@ def set_num_threads(count: int) -> None:
 
 
 def get_num_threads() -> int:
-    """How many threads kernels and batches may use."""
+    """How many threads kernels and batches may use.
+
+    The default is OMP_NUM_THREADS, or else every core that the process may run on. A `multiprocessing`
+    worker starts at 1.
+
+    Returns
+    -------
+    int
+        The most threads that a call from this thread would use. Small calls use fewer.
+
+    Examples
+    --------
+    >>> import texcore
+    >>> texcore.get_num_threads() >= 1
+    True
+    """
     return 1 if _local.serial else _count
 
 
