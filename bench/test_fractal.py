@@ -56,6 +56,19 @@ def test_differential(race, picture, shape):
     race("fractal_dimension, grey", shape, ours, PEER, lambda: peers.differential_dimension(image), None)
 
 
+def test_variogram(race, picture, shape):
+    image = picture(shape)
+
+    def ours():
+        return features.fractal_dimension(image, "variogram")
+
+    def peer():
+        return peers.variogram_dimension(image)
+
+    assert ours()[0] == pytest.approx(peer(), abs=1e-4)
+    race("fractal_dimension, variogram", shape, ours, PEER, peer, None)
+
+
 def test_local_density(race, picture, shape):
     image = picture(shape)
 

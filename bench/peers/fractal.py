@@ -42,6 +42,15 @@ def dimension_and_lacunarity(members):
     return dyadic_dimension(members), 1 + (deviation / (mean or 1)) ** 2
 
 
+def variogram_dimension(image):
+    def mean_square(first, second):
+        return cv2.norm(first, second, cv2.NORM_L2SQR) / first.size
+
+    lags = np.array([2, 4, 8, 16, 32])
+    squares = [mean_square(image[h:], image[:-h]) + mean_square(image[:, h:], image[:, :-h]) for h in lags]
+    return np.clip(3 - np.average(np.diff(np.log2(squares)), weights=1 / lags[:-1] ** 2) / 2, 2, 3)
+
+
 def differential_dimension(image):
     corner = np.ones((2, 2), np.uint8)
     low, high = (

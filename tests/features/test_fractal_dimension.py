@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from skimage.draw import line
+from skimage.draw import circle_perimeter, line
 
 import texcore
 from tests.images import disc, noise, texture
 from tests.reference import fractal as reference
-from texcore.features import fractal_dimension
+from texcore.features import _fractal_dimension, fractal_dimension
 
 SIDES = [2, 4, 8, 16, 32]
 SIZES = [16, 64, 77, 100, 129, 243, 300, 512, 1001]
@@ -25,7 +25,8 @@ def placements(shape):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_line_square_and_triangle_at_any_size(size):
-    cut = 0.07 if size < 256 else 0.04  # at other sizes than powers of two, the triangle loses its tips
+    # At other sizes than powers of two the triangle loses its tips, and at 129 it gains two whole lines.
+    cut = 0.12 if size == 129 else 0.07 if size < 256 else 0.04
     for shape, expected, tolerance in [
         (np.ones((1, size), bool), 1, 1e-12),
         (np.eye(size, dtype=bool), 1, 0.025),
@@ -37,11 +38,47 @@ def test_line_square_and_triangle_at_any_size(size):
         )
 
 
-@pytest.mark.parametrize("rise", range(0, 300, 23))
-def test_a_line_at_any_angle_is_near_one(rise):
-    image = np.zeros((300, 300), bool)
-    image[line(0, 0, rise, 299)] = True
-    assert fractal_dimension(image)[0] == pytest.approx(1, abs=0.1)
+def curves(size):
+    """Sets of dimension 1 that fill a bounding box of about this side."""
+    blank, end = np.zeros((size, size), bool), size - 1
+    outline = ~np.pad(~blank[2:, 2:], 1)
+    strokes = [
+        [line(0, 0, end, 0), line(end, 0, end, end)],
+        [line(0, 0, end, 0), line(end, 0, end, end), line(0, end, end, end)],
+        [line(9, 0, 9, end), line(0, 20, end, 20)],
+        [line(0, 0, 0, end), line(end, 0, end, end)],
+        [line(0, 0, end, 9), line(end, 9, size // 2, end), line(size // 2, end, 0, 0)],
+        [circle_perimeter(end // 2, end // 2, end // 2)],
+        *([line(0, 0, 0, end), (row, 30)] for row in (2, 5, 16, 33, end)),
+        *([line(0, 0, rise, end)] for rise in range(5, size, size // 6)),
+    ]
+    for parts in strokes:
+        image = blank.copy()
+        for part in parts:
+            image[part] = True
+        yield image
+    yield outline
+    yield np.vstack([outline[: size // 2], outline[:1]])
+
+
+@pytest.mark.parametrize("size", [50, 64, 65, 97, 129, 200, 257, 258, 411])
+def test_curves_have_dimension_one_wherever_they_lie(size):
+    for index, curve in enumerate(curves(size)):
+        found = [fractal_dimension(image)[0] for image in placements(curve)]
+        assert_allclose(found, 1, atol=0.05, err_msg=f"curve {index}")
+
+
+def test_a_curve_along_the_edge_of_a_mask_has_dimension_one():
+    mask, image = np.ones((2, 200, 200), bool)
+    mask[:128, 65:] = False
+    image[:] = False
+    image[:129, 64] = image[128, 64:] = True
+    assert fractal_dimension(image, mask=mask)[0] == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("shape", [(257, 257), (33, 300), (129, 70)])
+def test_a_filled_rectangle_has_dimension_two(shape):
+    assert_allclose([fractal_dimension(image)[0] for image in placements(np.ones(shape, bool))], 2)
 
 
 def test_hand_worked_sets():
@@ -55,9 +92,15 @@ def test_hand_worked_sets():
     assert_array_equal(fractal_dimension([[1]]), [0, 1])
 
 
+@pytest.fixture
+def plain_slope(monkeypatch):
+    """Fit even a set of curves as any other, as the reference does."""
+    monkeypatch.setattr(_fractal_dimension, "_curve_dimension", lambda counts: None)
+
+
 @pytest.mark.parametrize("masked", [False, True])
 @pytest.mark.parametrize("shape", [(320, 320), (263, 321), (5, 4500), (4500, 5), (300, 63), (257, 2049)])
-def test_binary_matches_the_definition(shape, masked):
+def test_binary_matches_the_definition(shape, masked, plain_slope):
     mask = disc(shape) & (noise(shape, seed=1) > 2) if masked else None
     for members, sides, box in [
         (texture(shape) > 170, SIDES, 8),
@@ -67,7 +110,9 @@ def test_binary_matches_the_definition(shape, masked):
         found = fractal_dimension(
             members, smallest_box=sides[0], largest_box=sides[-1], lacunarity_box=box, mask=mask
         )
-        assert_allclose(found, reference.binary_dimension(members, sides, box, mask), rtol=1e-5)
+        dimension, lacunarity = reference.binary_dimension(members, sides, box, mask)
+        assert found[0] == pytest.approx(dimension, abs=0.01 if masked else 1e-9)
+        assert found[1] == pytest.approx(lacunarity, rel=1e-5)
 
 
 @pytest.mark.parametrize("step", [2, 4, 8, 16, 32])
@@ -80,7 +125,7 @@ def test_grids_from_other_corners_that_differ_only_in_large_boxes(step):
         assert_allclose(fractal_dimension(members, largest_box=64), expected, rtol=1e-5)
 
 
-def test_small_sets_anywhere_use_the_boxes_that_fit():
+def test_small_sets_anywhere_use_the_boxes_that_fit(plain_slope):
     random = np.random.default_rng(0)
     for _ in range(100):
         shape, before, after = random.integers(1, 140, (3, 2))
@@ -125,33 +170,38 @@ def test_the_outline_of_a_mask_has_no_dimension_of_its_own():
 
 @pytest.mark.parametrize("masked", [False, True])
 @pytest.mark.parametrize("shape", [(129, 129), (150, 1100), (203, 182)])
-def test_differential_matches_the_definition(shape, masked):
+def test_surfaces_match_the_definitions(shape, masked):
     image, mask = texture(shape), disc(shape) if masked else np.ones(shape, bool)
     mask[0, :] = mask[:, 0] = True  # so that the grid starts at the image's corner
     expected = reference.differential_dimension(image, SIDES, 8, mask)
+    by_variogram = reference.variogram_dimension(image, SIDES, mask)
     for stored in (image, image.astype(np.uint16) * 257, np.float32(image / 255), image - 0.5):
-        assert_allclose(fractal_dimension(stored, mask=mask), expected, rtol=1e-5)
+        for method in ("differential", "boxes"):
+            assert_allclose(fractal_dimension(stored, method, mask=mask), expected, rtol=1e-5)
+        assert_allclose(fractal_dimension(stored, mask=mask), [by_variogram, expected[1]], rtol=1e-5)
 
 
 @pytest.mark.parametrize("size", [9, 20, 100, 257])
 def test_a_plane_has_dimension_two(size):
     rows, columns = np.ogrid[:size, :size]
     assert_allclose(fractal_dimension(rows + 3 * columns), [2, 1], atol=1e-5)
-    assert_array_equal(fractal_dimension(0 * rows * columns, "differential"), [2, 1])
+    for method in ("variogram", "differential"):
+        assert_array_equal(fractal_dimension(0 * rows * columns, method), [2, 1])
 
 
 def test_a_checkerboard_surface_fills_space():
     assert_allclose(fractal_dimension(np.indices((65, 65)).sum(axis=0) % 2, "differential"), [3, 1])
 
 
-def test_rougher_brownian_surfaces_have_higher_dimensions():
-    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(512), np.fft.fftfreq(512)))
-    frequency[0, 0] = np.inf
-    spectrum = np.fft.fft2(noise((512, 512)))
-    hursts = np.array([0.8, 0.5, 0.2])
-    found = [fractal_dimension(np.fft.ifft2(spectrum / frequency ** (h + 1)).real)[0] for h in hursts]
-    assert (np.diff(found) > 0.1).all()
-    assert_allclose(found, 3 - hursts, atol=0.3)
+@pytest.mark.parametrize("dimension", [2.3, 2.5, 2.7, 2.9])
+def test_fractional_brownian_surfaces_give_their_dimension(dimension):
+    found = []
+    for seed in range(6):
+        surface = reference.brownian_surface(256, 3 - dimension, seed)
+        in_bytes = np.uint8(np.rint(255 * (surface - surface.min()) / np.ptp(surface)))
+        found.append([fractal_dimension(each)[0] for each in (surface, in_bytes)])
+    assert_allclose(found, dimension, atol=0.05)
+    assert_allclose(np.mean(found, axis=0), dimension, atol=0.02)
 
 
 def test_a_texture_keeps_its_values_at_any_size():

@@ -38,22 +38,58 @@ def box_sums(plane, side):
     return np.add.reduceat(down, range(0, plane.shape[1], side), axis=1)
 
 
+def lacunarity(members, side, region):
+    mass, area = box_sums(members, side), box_sums(region, side)
+    share, weights = mass[area > 0] / area[area > 0], area[area > 0]
+    return np.average(share**2, weights=weights) / np.average(share, weights=weights) ** 2
+
+
+def interpolated_count(occupied, shape, side):
+    """Occupied boxes, between the counts with the cut row or column kept and merged into the one before."""
+    options = [(1, occupied)]
+    for size in shape:
+        share = size % side / side if size > side else 0
+        merged = [(weight * (1 - share), np.vstack([o[:-2], o[-2:].any(axis=0)])) for weight, o in options]
+        options = [(weight * share, o) for weight, o in options] + merged if share else options
+        options = [(weight, o.T) for weight, o in options]
+    return sum(weight * o.sum() for weight, o in options)
+
+
+def box_count(members, side, region):
+    """The fewest boxes on a grid from any corner. Under a mask it is exact only where none is cut by both."""
+    counts, area = [], np.minimum(side, members.shape).prod()
+    for axes in [(), 0, 1, (0, 1)]:
+        occupied = box_sums(np.flip(members, axes), side) > 0
+        hidden = box_sums(~np.flip(region, axes), side)[occupied].sum() / area
+        counts.append(interpolated_count(occupied, members.shape, side) - hidden)
+    return min(counts)
+
+
 def binary_dimension(members, sides, lacunarity_box=8, mask=None):
+    """For sets that are not made of curves."""
     region = np.ones(members.shape, bool) if mask is None else mask
     members, region = (plane[ndimage.find_objects(1 * region)[0]] for plane in (members & region, region))
-    mass, area = box_sums(members, lacunarity_box), box_sums(region, lacunarity_box)
-    share, weights = mass[area > 0] / area[area > 0], area[area > 0]
-    lacunarity = np.average(share**2, weights=weights) / np.average(share, weights=weights) ** 2
+    gaps = lacunarity(members, lacunarity_box, region)
     members, region = (plane[ndimage.find_objects(1 * members)[0]] for plane in (members, region))
-    counts = [
-        min(
-            box_sums(np.flip(region, axes), side)[box_sums(np.flip(members, axes), side) > 0].sum()
-            for axes in [(), 0, 1, (0, 1)]
-        )
-        / np.minimum(side, members.shape).prod()
-        for side in sides
-    ]
-    return slope(-np.log(sides), np.log(counts)), lacunarity
+    return slope(-np.log(sides), np.log([box_count(members, side, region) for side in sides])), gaps
+
+
+def variogram_dimension(image, lags, mask=True):
+    surface = np.where(mask, image.astype(float), np.nan)
+    squares = [sum(np.nanmean((z[lag:] - z[:-lag]) ** 2) for z in (surface, surface.T)) for lag in lags]
+    return 3 - np.average(np.diff(np.log2(squares)), weights=1 / np.square(lags[:-1])) / 2
+
+
+def brownian_surface(size, hurst, seed):
+    """An exact fractional Brownian surface for `hurst` up to 0.75, by Stein's circulant embedding (2002)."""
+    power, period, random = 2 * hurst, 3 * size, np.random.default_rng(seed)
+    steps = np.minimum(np.arange(period), period - np.arange(period)) * 2 / period
+    distance = np.hypot(steps[:, None], steps)
+    covariance = np.where(distance < 1, 1 - hurst - distance**power + hurst * distance**2, 0)
+    amplitudes = np.sqrt(np.fft.rfft2(covariance).real.clip(0))
+    field = np.fft.irfft2(amplitudes * np.fft.rfft2(random.normal(size=(period, period))))[:size, :size]
+    tilt = np.sqrt(power) * random.normal(size=2)
+    return field + tilt[0] * steps[:size, None] + tilt[1] * steps[:size]
 
 
 def differential_dimension(image, sides, lacunarity_box=8, mask=True):

@@ -2,10 +2,17 @@
 
 Pooling two columns is an OR, and pooling down a column is a shift and an OR, so a word handles 64 pixels at
 every box size. The packed image has a strip of zeros above it and another below, for shifts to read.
+
+A level is the log2 of a box's side. Each level is counted on four grids, one from each corner of the set's
+bounding box, and the fewest boxes win. A grid's last row of boxes is cut to a share f of their height. The count
+is then f times that with the row kept, plus 1 - f times that with it merged into the row before; columns
+likewise. So a filled rectangle gives its area and a line its length, wherever it lies. It is found in two
+steps: each box counts as its share inside the bounding box and the mask, and `_cut_boxes` adds the rest.
+
+Reference: `box_count` and `lacunarity` in tests/reference/fractal.py.
 """
 
 from cython.parallel cimport prange
-from libc.math cimport log2
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -22,14 +29,27 @@ cdef enum:
     LANES = 32  # bytes in a vector
     MOST_BANDS = 32
     FIXED_ONE = 65536  # sums in fixed point do not depend on their order
+    SEVERAL = 256  # in place of a byte, where pixels have over two values
+    ANY_CHANGE = 2 * SEVERAL - 1  # all the bits of a byte or of SEVERAL, so that an AND with it does nothing
+
+cdef enum:  # a corner is a sum of these
+    FROM_BOTTOM = 1
+    FROM_RIGHT = 2
+    CORNERS = 4
 
 cdef struct Bitmap:
     const uint64_t* set  # both point at the word of pixel (0, 0)
-    const uint64_t* mask
-    Py_ssize_t stride, top, bottom, left, right
+    const uint64_t* mask  # or NULL
+    Py_ssize_t stride  # words from one strip of 64 rows to the next
+    Py_ssize_t top, bottom, left, right  # the part that counts, in pixels; bottom and right are past its end
+
+cdef struct Grid:
+    const Bitmap* box
+    int corner
+    Py_ssize_t side
 
 cdef struct Changes:  # of the pixels XOR the first
-    uint8_t most, least_less_one
+    uint8_t most, least_less_one  # over those that are not 0; two values have most - 1 == least_less_one
     uint8_t bits  # of the pixels themselves, as long as all are 0 or 1
 
 cdef union Masses:
@@ -37,8 +57,8 @@ cdef union Masses:
     int16_t boxes[CHUNK]
 
 cdef struct Tally:
-    int64_t covered[4][LEVELS]  # by the grid's corner
-    int64_t area, mass, squares
+    int64_t covered[CORNERS][LEVELS]  # pixels of the region that lie in occupied boxes
+    int64_t area, mass, squares  # the sums of `_weigh_box`
 
 
 cdef inline uint64_t _first_bits(Py_ssize_t count) noexcept nogil:
@@ -115,7 +135,7 @@ cdef int _pack_band(
     const uint8_t* pixels, Py_ssize_t height, Py_ssize_t width, uint8_t first, uint64_t* out, int band,
     int n_bands,
 ) noexcept nogil:
-    """Set a bit where a pixel is not `first`. Gives their one value XOR `first`, or 256 if they differ."""
+    """Set a bit where a pixel is not `first`. Gives their one value XOR `first`, or SEVERAL."""
     cdef Changes seen = Changes(0, 255, first)
     cdef Py_ssize_t n_strips = (height + 63) // 64, strip, chunk, x
     for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
@@ -126,17 +146,24 @@ cdef int _pack_band(
                 min(PACKED_CHUNK, width - x), first, out + strip * width + x, &seen,
             )
             if <uint8_t>(seen.most - 1) != seen.least_less_one:
-                return 256
+                return SEVERAL
     return seen.most
 
 
 def pack(const uint8_t[:, ::1] plane, uint8_t first, uint64_t[:, ::1] bits, int n_threads):
-    """Pack where `plane` is not `first`. Gives that other value, `first` if none, or -1 if several.
+    """Set a bit wherever `plane` is not `first`.
 
-    `bits` is (ceil(H / 64) + 2, W).
+    Parameters
+    ----------
+    plane : (H, W), IN
+    bits : (ceil(H / 64) + 2, W), OUT
+
+    Returns
+    -------
+    The plane's other value, `first` if it has none, or None if it has several. `bits` is then unfinished.
     """
     cdef Py_ssize_t height = plane.shape[0], width = plane.shape[1]
-    cdef int band, change, any_bits = 0, all_bits = 511
+    cdef int band, change, any_bits = 0, all_bits = ANY_CHANGE
     with nogil:
         memset(&bits[0, 0], 0, width * sizeof(uint64_t))
         memset(&bits[bits.shape[0] - 1, 0], 0, width * sizeof(uint64_t))
@@ -146,8 +173,10 @@ def pack(const uint8_t[:, ::1] plane, uint8_t first, uint64_t[:, ::1] bits, int 
             for band in prange(n_threads, num_threads=n_threads, schedule="static"):
                 change = _pack_band(&plane[0, 0], height, width, first, &bits[1, 0], band, n_threads)
                 any_bits |= change
-                all_bits &= change if change else 511
-    return first if any_bits == 0 else first ^ any_bits if any_bits == all_bits < 256 else -1
+                all_bits &= change if change else ANY_CHANGE
+    if any_bits == 0:
+        return first
+    return first ^ any_bits if any_bits == all_bits < SEVERAL else None  # the bands agree if OR equals AND
 
 
 cdef void _select(uint64_t* bits, const Bitmap* image, bint invert) noexcept nogil:
@@ -178,7 +207,7 @@ cdef bint _shrink_to_set(Bitmap* box) noexcept nogil:
             return False
     while not (lowest := _union(box.set + last * width, 1, width)):
         last -= 1
-    for doubling in range(6):
+    for doubling in range(6):  # set all bits under the highest, so that their count is its place
         lowest |= lowest >> (1 << doubling)
     box.top, box.bottom = 64 * first + trailing_zeros(highest), 64 * last + popcount(lowest)
     while not _union(box.set + first * width + box.left, width, last + 1 - first):
@@ -282,7 +311,7 @@ cdef void _cover_chunk(
                 total += popcount(finer[x >> level] & rows & inside[x])
         else:
             total = _count_bits(finer, rows, count)
-            total *= side
+            total *= side  # less the columns of the first and last box that lie outside
             total -= (start & (side - 1)) * popcount(finer[start >> level] & rows)
             total -= (-stop & (side - 1)) * popcount(finer[(stop - 1) >> level] & rows)
         covered[level] += total
@@ -290,8 +319,8 @@ cdef void _cover_chunk(
 
 cdef inline int _first_own_level(const Bitmap* box, int corner) noexcept nogil:
     """Below this level, boxes fit a side exactly, so this corner's grid is that of another."""
-    cdef int down = trailing_zeros(box.bottom - box.top) + 1 if corner & 1 else 0
-    cdef int across = trailing_zeros(box.right - box.left) + 1 if corner & 2 else 0
+    cdef int down = trailing_zeros(box.bottom - box.top) + 1 if corner & FROM_BOTTOM else 0
+    cdef int across = trailing_zeros(box.right - box.left) + 1 if corner & FROM_RIGHT else 0
     return max(down, across)
 
 
@@ -299,8 +328,8 @@ cdef void _cover_band(
     const Bitmap* box, int corner, int finest, int coarsest, int band, int n_bands, int64_t* covered
 ) noexcept nogil:
     cdef Py_ssize_t n_strips = (box.bottom - box.top + 63) // 64, strip, chunk
-    cdef Py_ssize_t top = box.bottom - 64 * n_strips if corner & 1 else box.top
-    cdef Py_ssize_t left = box.left - ((box.left - box.right) & 63 if corner & 2 else 0)
+    cdef Py_ssize_t top = box.bottom - 64 * n_strips if corner & FROM_BOTTOM else box.top
+    cdef Py_ssize_t left = box.left - ((box.left - box.right) & 63 if corner & FROM_RIGHT else 0)
     finest = max(finest, _first_own_level(box, corner))
     if finest > coarsest:
         return
@@ -310,6 +339,7 @@ cdef void _cover_band(
 
 
 cdef inline uint64_t _nibble_counts(uint64_t word) noexcept nogil:
+    """Each group of four bits replaced by how many of them are set."""
     word -= word >> 1 & 0x5555555555555555ULL
     return (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
 
@@ -318,17 +348,18 @@ cdef inline void _weigh_bytes(const uint64_t* words, Py_ssize_t count, int n_byt
     """Whole 8x8 boxes in up to CHUNK columns. A box is one byte of eight words, so a sum weighs eight."""
     cdef uint64_t pairs[CHUNK >> 1]  # of columns four apart
     cdef Masses masses
-    cdef uint64_t word, rows = _first_bits(8 * n_bytes), totals = 0
+    cdef uint64_t low_nibbles = 0x0F0F0F0F0F0F0F0FULL, low_bytes = 0x00FF00FF00FF00FFULL
+    cdef uint64_t word, rows = _first_bits(8 * n_bytes), totals = 0  # four sums of 16 bits
     cdef int32_t squares = 0
     cdef Py_ssize_t n_words = count // 8, x, column
     for x in range(n_words):
         for column in range(4):
             word = _nibble_counts(words[8 * x + column]) + _nibble_counts(words[8 * x + 4 + column])
-            pairs[4 * x + column] = (word & 0x0F0F0F0F0F0F0F0FULL) + (word >> 4 & 0x0F0F0F0F0F0F0F0FULL)
+            pairs[4 * x + column] = (word & low_nibbles) + (word >> 4 & low_nibbles)
     for x in range(n_words):
         word = (pairs[4 * x] + pairs[4 * x + 1] + pairs[4 * x + 2] + pairs[4 * x + 3]) & rows
-        masses.words[x] = word & 0x00FF00FF00FF00FFULL
-        masses.words[n_words + x] = word >> 8 & 0x00FF00FF00FF00FFULL
+        masses.words[x] = word & low_bytes
+        masses.words[n_words + x] = word >> 8 & low_bytes
     for x in range(2 * n_words):
         totals += masses.words[x]
     for x in range(8 * n_words):
@@ -374,57 +405,189 @@ cdef Tally _tally_band(
     cdef Py_ssize_t n_strips = (image.bottom + 63) // 64, strip
     cdef int corner
     memset(&tally, 0, sizeof(Tally))
-    for corner in range(4):
+    for corner in range(CORNERS):
         _cover_band(box, corner, finest, coarsest, band, n_bands, tally.covered[corner])
     for strip in range(band_start(band, n_bands, n_strips), band_start(band + 1, n_bands, n_strips)):
         _weigh_strip(image, strip, side, &tally)
     return tally
 
 
-cdef double _fewest_boxes(const Bitmap* box, const Tally* tallies, int n_bands, int level) noexcept nogil:
-    cdef int64_t side = 1 << level, least = 0, covered
-    cdef int corner, band
-    for corner in range(4):
+cdef inline bint _holds(const uint64_t* words, const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    """Whether any bit is set in a box. Rows and columns of boxes are numbered from the grid's corner."""
+    cdef const Bitmap* box = grid.box
+    cdef Py_ssize_t side = grid.side, x
+    cdef Py_ssize_t top = box.bottom - (row + 1) * side if grid.corner & FROM_BOTTOM else box.top + row * side
+    cdef Py_ssize_t left = box.right - (column + 1) * side if grid.corner & FROM_RIGHT else box.left + column * side
+    cdef Py_ssize_t bottom = min(top + side, box.bottom), right = min(left + side, box.right)
+    top, left = max(top, box.top), max(left, box.left)
+    cdef uint64_t upper = _first_bits(bottom - top) << (top & 63), lower = _first_bits(bottom - (top | 63) - 1)
+    words += top // 64 * box.stride
+    for x in range(left, right):
+        if words[x] & upper | words[x + box.stride] & lower:
+            return True
+    return False
+
+
+cdef inline bint _is_seen(const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    return grid.box.mask == NULL or _holds(grid.box.mask, grid, row, column)
+
+
+cdef inline bint _is_empty(const Grid* grid, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    return not _holds(grid.box.set, grid, row, column) and _is_seen(grid, row, column)
+
+
+cdef double _cut_boxes(const Grid* grid) noexcept nogil:
+    """What cut boxes count beyond their share: one that follows an empty box counts whole."""
+    cdef const uint64_t* words = grid.box.set
+    cdef Py_ssize_t height = grid.box.bottom - grid.box.top, width = grid.box.right - grid.box.left, i
+    cdef Py_ssize_t row = (height - 1) // grid.side, column = (width - 1) // grid.side  # the last of each
+    cdef double lost_y = (row + 1) - <double>height / grid.side if row else 0  # 1 - f
+    cdef double lost_x = (column + 1) - <double>width / grid.side if column else 0
+    cdef double extra = 0
+    cdef bint both = lost_y and lost_x  # then the last 2x2 boxes, a b over c d, are worked out together
+    cdef int a, b, c, d
+    for i in range(column + 1 - 2 * both if lost_y else 0):
+        if _is_empty(grid, row - 1, i) and _holds(words, grid, row, i):
+            extra += lost_y
+    for i in range(row + 1 - 2 * both if lost_x else 0):
+        if _is_empty(grid, i, column - 1) and _holds(words, grid, i, column):
+            extra += lost_x
+    if not both:
+        return extra
+    for i in range(4):
+        if not _is_seen(grid, row - i // 2, column - i % 2):
+            return extra
+    a, b = _holds(words, grid, row - 1, column - 1), _holds(words, grid, row - 1, column)
+    c, d = _holds(words, grid, row, column - 1), _holds(words, grid, row, column)
+    return extra + (
+        (1 - lost_y) * (1 - lost_x) * (a + b + c)
+        + lost_y * (1 - lost_x) * ((a | c) + (b | d))
+        + (1 - lost_y) * lost_x * ((a | b) + (c | d))
+        + lost_y * lost_x * (a | b | c | d)
+        - (a + (1 - lost_x) * b + (1 - lost_y) * c)
+    )
+
+
+cdef void _drop_lone_pixels(uint64_t* bits, const Bitmap* image) noexcept nogil:
+    """Clear each pixel that has none of its eight neighbours set."""
+    cdef Py_ssize_t width = image.stride, strip, x, column
+    cdef uint64_t near
+    for strip in range((image.bottom + 63) // 64):
+        for x in range(width):
+            if not bits[x]:
+                continue
+            near = 0
+            for column in range(max(x - 1, 0), min(x + 2, width)):
+                near |= bits[column] << 1 | bits[column - width] >> 63
+                near |= bits[column] >> 1 | bits[column + width] << 63
+                near |= bits[column] if column != x else 0
+            bits[x] &= near
+        bits += width
+
+
+cdef void _count_corner_steps(const Bitmap* box, int64_t[CORNERS][LEVELS] steps) noexcept nogil:
+    """Add the places where two pixels touch only diagonally, and exactly at a corner of the grid's boxes."""
+    cdef const uint64_t* words
+    cdef uint64_t a, b, c, d, found
+    cdef Py_ssize_t strip, x, y, down, across
+    cdef int corner, level
+    for strip in range(box.top // 64, (box.bottom + 63) // 64):
+        words = box.set + strip * box.stride
+        for x in range(box.left + 1, box.right):
+            c, d = words[x - 1], words[x]  # bit y of a, b, c, d is the 2x2 block around the point (y, x)
+            if not (c | d):
+                continue
+            a, b = c << 1 | words[x - 1 - box.stride] >> 63, d << 1 | words[x - box.stride] >> 63
+            found = (a ^ b) & (c ^ d) & (a ^ c)
+            while found:
+                y, found = 64 * strip + trailing_zeros(found), found & (found - 1)
+                for corner in range(CORNERS):
+                    down = box.bottom - y if corner & FROM_BOTTOM else y - box.top
+                    across = box.right - x if corner & FROM_RIGHT else x - box.left
+                    for level in range(min(trailing_zeros(down | across) + 1, <int>LEVELS)):
+                        steps[corner][level] += 1
+
+
+cdef double _fewest_boxes(
+    const Bitmap* box, const Tally* total, int64_t[CORNERS][LEVELS] steps, int level
+) noexcept nogil:
+    cdef Grid grid = Grid(box, 0, 1 << level)
+    cdef double least = 0, found
+    cdef double box_area = min(grid.side, box.bottom - box.top) * min(grid.side, box.right - box.left)
+    cdef int corner
+    for corner in range(CORNERS):
         if level >= _first_own_level(box, corner):
-            covered = 0
-            for band in range(n_bands):
-                covered += tallies[band].covered[corner][level]
-            least = min(least, covered) if corner else covered
-    return <double>least / (min(side, box.bottom - box.top) * min(side, box.right - box.left))
+            grid.corner = corner
+            found = total.covered[corner][level] / box_area + steps[corner][level]
+            if not corner or found < least:  # cut boxes can only add to it
+                found += _cut_boxes(&grid)
+                least = min(least, found) if corner else found
+    return least
 
 
-def dimension_and_lacunarity(
+cdef void _add_tally(Tally* total, const Tally* part) noexcept nogil:
+    cdef int corner, level
+    total.area += part.area
+    total.mass += part.mass
+    total.squares += part.squares
+    for corner in range(CORNERS):
+        for level in range(LEVELS):
+            total.covered[corner][level] += part.covered[corner][level]
+
+
+def count(
     uint64_t[:, ::1] bits, const uint64_t[:, ::1] mask, Py_ssize_t height, bint invert, int finest,
-    int coarsest, int lacunarity_level, int n_threads,
+    int coarsest, int lacunarity_level, bint as_curves, int n_threads,
 ):
-    """As `features.fractal_dimension` defines them; a level is the log2 of a box's side. Uses up `bits`."""
+    """Count the boxes that cover a set, and weigh those of one size.
+
+    Parameters
+    ----------
+    bits : from `pack`, INOUT
+        It is left inverted, if `invert`, and cut to the mask.
+    mask : from `pack`, or None, IN
+    finest, coarsest, lacunarity_level : levels, under LEVELS
+    as_curves : bool
+        Clear lone pixels from `bits` too, and let a diagonal step through a corner of boxes enter a third box,
+        as the curve between its pixels would.
+
+    Returns
+    -------
+    None for an empty set. Otherwise the longer side of its bounding box, the counts from `finest` to
+    `coarsest`, and E[m²] / E[m]² for the set's share m of a box.
+    """
     cdef Bitmap box, image = Bitmap(&bits[1, 0], NULL, bits.shape[1], 0, height, 0, bits.shape[1])
     cdef Tally tallies[MOST_BANDS]
-    cdef int n_bands = min(n_threads, MOST_BANDS), side = 1 << lacunarity_level, band, level, count
-    cdef double moment = 0, area = 0, mass = 0
-    cdef int64_t squares = 0
+    cdef Tally* total = &tallies[0]
+    cdef int64_t[CORNERS][LEVELS] steps
+    cdef double counts[LEVELS]
+    cdef int n_bands = min(n_threads, MOST_BANDS), side = 1 << lacunarity_level, band, level
     if mask is not None:
         image.mask = &mask[1, 0]
     box = image
     with nogil:
         if invert or image.mask != NULL:
             _select(&bits[1, 0], &image, invert)
+        if as_curves:
+            _drop_lone_pixels(&bits[1, 0], &image)
         if not _shrink_to_set(&box):
             with gil:
-                return 0.0, 1.0
-        while coarsest > 1 and 4 << coarsest > max(box.bottom - box.top, box.right - box.left):
-            coarsest -= 1
-        finest = min(finest, coarsest - 1)
+                return None
         if n_bands == 1:
             tallies[0] = _tally_band(&image, &box, finest, coarsest, side, 0, 1)
         else:
             for band in prange(n_bands, num_threads=n_bands, schedule="static"):
                 tallies[band] = _tally_band(&image, &box, finest, coarsest, side, band, n_bands)
-    for level in range(finest, coarsest + 1):
-        moment += (finest + coarsest - 2 * level) * log2(_fewest_boxes(&box, tallies, n_bands, level))
-    for band in range(n_bands):
-        area += tallies[band].area
-        mass += tallies[band].mass
-        squares += tallies[band].squares
-    count = coarsest - finest + 1
-    return 6 * moment / (count * (count * count - 1)), squares * area / (mass * mass * side * side * FIXED_ONE)
+            for band in range(1, n_bands):
+                _add_tally(total, &tallies[band])
+        memset(steps, 0, sizeof(steps))
+        if as_curves:
+            _count_corner_steps(&box, steps)
+        for level in range(finest, coarsest + 1):
+            counts[level] = _fewest_boxes(&box, total, steps, level)
+    cdef double mass = total.mass
+    return (
+        max(box.bottom - box.top, box.right - box.left),
+        [counts[level] for level in range(finest, coarsest + 1)],
+        total.squares * <double>total.area / (mass * mass * side * side * FIXED_ONE),
+    )

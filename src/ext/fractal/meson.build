@@ -4,4 +4,5 @@ kernels += files(
   'density.pyx',
   'multifractal.pyx',
   'templates.pyx',
+  'variogram.pyx',
 )

@@ -1,7 +1,7 @@
 from texcore._core.arrays import Array, Bytes
 
-def pack(plane: Bytes, first: int, bits: Array, n_threads: int) -> int: ...
-def dimension_and_lacunarity(
+def pack(plane: Bytes, first: int, bits: Array, n_threads: int) -> int | None: ...
+def count(
     bits: Array,
     mask: Array | None,
     height: int,
@@ -9,5 +9,6 @@ def dimension_and_lacunarity(
     finest: int,
     coarsest: int,
     lacunarity_level: int,
+    as_curves: bool,
     n_threads: int,
-) -> tuple[float, float]: ...
+) -> tuple[int, list[float], float] | None: ...

@@ -1,0 +1,3 @@
+from texcore._core.arrays import Array, Bytes, Doubles
+
+def sum_squares(plane: Array, mask: Bytes | None, lags: Array, sums: Doubles, n_threads: int) -> None: ...
