@@ -17,6 +17,7 @@ cdef enum:
     TAIL = 7  # sampled pixels that lie beyond each end of the bulk
     MOST_TRIES = 4096  # at sampling inside a mask
     FEWEST_STUCK = 16  # pixels in a stuck line
+    PROBES = 16  # spread along a line, before all its pixels are read
 
 cdef struct Survey:
     double low, high, bulk_low, bulk_high
@@ -72,22 +73,28 @@ cdef inline void _bulk(
     out.bulk_low, out.bulk_high = low, high
 
 
+cdef inline Py_ssize_t _count_equal(
+    const pixel* values, const uint8_t* inside, Py_ssize_t first, Py_ssize_t step, Py_ssize_t count, pixel value
+) noexcept nogil:
+    """How many of `count` pixels, `step` apart, lie inside the mask; -1 if any of those is not `value`."""
+    cdef Py_ssize_t found = 0, x
+    for x in range(count):
+        if inside == NULL or inside[first + x * step]:
+            if values[first + x * step] != value:
+                return -1
+            found += 1
+    return found
+
+
 cdef inline Py_ssize_t _count_stuck(
     const pixel* values, const uint8_t* inside, Py_ssize_t n_lines, Py_ssize_t between, Py_ssize_t length,
     Py_ssize_t along, pixel value, Py_ssize_t most,
 ) noexcept nogil:
     """How many inner lines hold `value` alone, up to `most`. `between` and `along` are strides."""
-    cdef Py_ssize_t found = 0, line, x, at, count
+    cdef Py_ssize_t found = 0, line
     for line in range(1, n_lines - 1):
-        count = 0
-        for x in range(length):
-            at = line * between + x * along
-            if inside == NULL or inside[at]:
-                if values[at] != value:
-                    break
-                count += 1
-        else:
-            found += count >= FEWEST_STUCK
+        if _count_equal(values, inside, line * between, length // PROBES * along, <Py_ssize_t>PROBES, value) >= 0:
+            found += _count_equal(values, inside, line * between, along, length, value) >= FEWEST_STUCK
             if found == most:
                 break
     return found
@@ -102,7 +109,7 @@ cdef Survey _survey(
     _extremes(values, height * width, &out)
     _bulk(values, inside, height, width, &out)
     out.stuck_lines = 0
-    for side in range(2):
+    for side in range(0 if out.bulk_low == out.bulk_high else 2):  # on a flat ground, most lines look stuck
         end = <pixel>(out.high if side else out.low)
         out.stuck_lines += _count_stuck(values, inside, height, width, width, 1, end, most_lines)
         out.stuck_lines += _count_stuck(values, inside, width, 1, height, width, end, most_lines)
@@ -122,7 +129,7 @@ def survey(const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, Py_ssize_t mos
     -------
     low, high : the extremes
     bulk_low, bulk_high : about the first and last octile
-    stuck_lines : how many inner rows and columns lie wholly at an extreme
+    stuck_lines : how many inner rows and columns lie wholly at an extreme, or 0 if the bulk is flat
     """
     cdef const uint8_t* inside = start_of(mask)
     cdef Py_ssize_t height = plane.shape[0], width = plane.shape[1]

@@ -13,6 +13,7 @@ Reference: `box_count` and `lacunarity` in tests/reference/fractal.py.
 """
 
 from cython.parallel cimport prange
+from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -512,17 +513,22 @@ cdef double _fewest_boxes(
     const Bitmap* box, const Tally* total, int64_t[CORNERS][LEVELS] steps, int level
 ) noexcept nogil:
     cdef Grid grid = Grid(box, 0, 1 << level)
-    cdef double least = 0, found
     cdef double box_area = min(grid.side, box.bottom - box.top) * min(grid.side, box.right - box.left)
+    cdef double shares[CORNERS]
+    cdef double least = INFINITY
     cdef int corner
     for corner in range(CORNERS):
-        if level >= _first_own_level(box, corner):
-            grid.corner = corner
-            found = total.covered[corner][level] / box_area + steps[corner][level]
-            if not corner or found < least:  # cut boxes can only add to it
-                found += _cut_boxes(&grid)
-                least = min(least, found) if corner else found
-    return least
+        shares[corner] = total.covered[corner][level] / box_area + steps[corner][level]
+        if level < _first_own_level(box, corner):
+            shares[corner] = INFINITY
+    while True:  # cut boxes only add to a count, so try the grids from the lowest up, while one can win
+        for corner in range(CORNERS):
+            if shares[corner] < shares[grid.corner]:
+                grid.corner = corner
+        if shares[grid.corner] >= least:
+            return least
+        least = min(least, shares[grid.corner] + _cut_boxes(&grid))
+        shares[grid.corner] = INFINITY
 
 
 cdef void _add_tally(Tally* total, const Tally* part) noexcept nogil:

@@ -37,12 +37,20 @@ def may_have_outliers(plane: Array, mask: Bytes | None, origin: int) -> bool:
     if low + origin in NO_DATA or math.isnan(reach):
         return True
     bottom, top = bulk_low - reach, bulk_high + reach
-    suspect = (
-        0 < n_stuck <= most_lines
+    few_stuck = 0 < n_stuck <= most_lines
+    if not few_stuck and bottom <= low and high <= top:
+        return False
+    if {bulk_low, bulk_high} <= {low, high} and _is_binary(plane, low, high):
+        return False
+    return (
+        few_stuck
         or (high > top and _stands_apart(plane, high, top, low if low >= bottom else bulk_low))
         or (low < bottom and _stands_apart(plane, low, bottom, high if high <= top else bulk_high))
     )
-    return suspect and bool(((plane != plane.dtype.type(low)) & (plane != plane.dtype.type(high))).any())
+
+
+def _is_binary(plane: Array, low: float, high: float) -> bool:
+    return bool(sum(np.count_nonzero(plane == plane.dtype.type(end)) for end in (low, high)) == plane.size)
 
 
 def _stands_apart(plane: Array, peak: float, fence: float, base: float) -> bool:
