@@ -9,15 +9,28 @@ from numpy.testing import assert_allclose
 
 from tests.fixtures.make import FOLDER, LABELS, MODELS, REGIONS, pictures
 from texcore import Descriptor, Recognizer
+from texcore._algorithms.ladder_network import NETWORK_FILE
 from texcore.collection import _tables, read_features
-from texcore.features._scale_ladder import NETWORK_FILE
 from texcore.recognizer import _model_file
 
 
 def assert_same_rows(found, saved):
-    """To within what other arithmetic may change, in a thresholded feature too."""
+    """Each column to within what other arithmetic may change, in a thresholded feature too."""
     assert found.shape == saved.shape
-    assert np.abs(found - saved).sum() <= 2e-3 * np.abs(saved).sum()
+    sizes = np.abs(saved).max(axis=0)
+    # A column near 0, such as a bin of a few pixels, is judged by the typical column instead.
+    tolerances = 0.01 * np.maximum(sizes, 0.1 * np.median(sizes[sizes > 0]))
+    assert not np.flatnonzero((np.abs(found - saved) > tolerances).any(axis=0)).tolist()
+
+
+@pytest.mark.parametrize("name", ["car", "glcm", "lbp"])
+def test_the_row_check_notices_the_loss_of_a_small_column(name):
+    saved = Recognizer.load(FOLDER / "models-1" / f"{name}.npz").features
+    order = np.abs(saved).max(axis=0).argsort()
+    for column in order[len(order) // 10 :]:
+        if saved[:, column].any():
+            with pytest.raises(AssertionError):
+                assert_same_rows(saved * (np.arange(len(order)) != column), saved)
 
 
 def test_every_descriptor_has_a_saved_model():

@@ -188,6 +188,8 @@ def _curve_dimension(counts: Sequence[float]) -> float | None:
             moment += count * value * (centre - level)
             squares += count * value * value
         fits.append((squares - mean * mean / total - moment * moment / variance, moment / variance))
+        if moment < 1.005 * variance:  # more would take the slope under 1, where no curve lies
+            break
     misfit, slope = min(fits)
     return slope if misfit < _MOST_MISFIT else None
 
