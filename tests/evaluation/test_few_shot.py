@@ -93,6 +93,12 @@ def test_what_the_data_cannot_support_names_the_cause(data, options, message):
         few_shot(data, perfect, **options)
 
 
+def test_every_image_of_a_training_split_can_be_drawn():
+    rows = [("a", 0, "train"), ("b", 9, "train"), ("a", 1, "test"), ("b", 2, "test")]
+    result = few_shot(points(*rows, columns=("split",)), pixels, rescale=False, draws=3)
+    assert (result.shots, result.accuracy.tolist()) == ([1], [[50]])
+
+
 def drifts_with_tilt(image):
     return [image[0, 0] + image[0, 2] / 100]
 

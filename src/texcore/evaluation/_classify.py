@@ -20,7 +20,7 @@ BLOCK = 2**20
 class Outcome:
     """How one descriptor classified the images `queries` of a data set, over every k, seed or draw.
 
-    `scores` are each query's share of right decisions, and `usual` its most frequent decision, where kept.
+    `scores` are each query's share of right decisions, and `usual` its most frequent decision, or -1.
     `counts[t, c]` is the number of decisions for class c about images of class t.
     `rivals` are a near training image of another class for each query, or -1.
     """
@@ -34,7 +34,7 @@ class Outcome:
     scores: Doubles
     counts: Array
     rivals: Array
-    usual: Array | None = None
+    usual: Array
 
     @classmethod
     def of(

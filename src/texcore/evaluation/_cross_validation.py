@@ -77,7 +77,7 @@ def cross_validation(
     outcomes = [recognize(extractor, design, dealt, queries) for extractor in lineup]
     return CrossValidationResult(
         design,
-        {"folds": len(dealt), "seed": seed, "split": not design.trainable.all()},
+        {"folds": len(dealt), "seed": seed, "split": design.split},
         [*design.notes, *lineup.notes],
         outcomes,
         ["all"],

@@ -45,6 +45,7 @@ class Design:
         self.data, self.classes = data, codes(data.labels)
         self._pictures = codes(data.photographs if pictures is None else pictures)
         self.trainable, self.testable = sides(data) if split else np.ones((2, len(data)), bool)
+        self.split = not self.trainable.all()
         self._view_columns = _view_columns(data, self.classes)
         columns = [data.conditions[name] for name in self._view_columns]
         self.views = codes(self.classes, *columns) if columns else np.arange(len(data))
@@ -117,7 +118,7 @@ class Design:
     def notes(self) -> list[str]:
         """What is kept apart, and what cannot be."""
         notes, photographs = [], self.data.photographs
-        if not self.trainable.all():
+        if self.split:
             train, test, n_all = (
                 len(np.unique(photographs[side])) for side in (self.trainable, self.testable, slice(None))
             )

@@ -23,21 +23,22 @@ def most_shots(design: Design, pool: Array) -> Array:
     limits = np.zeros(design.classes.max() + 1, int)
     for label in np.unique(design.classes[pool]):
         units = design.units[pool[design.classes[pool] == label]]
-        limits[label] = len(units) - np.bincount(units).max()
+        limits[label] = len(units) - (0 if design.split else np.bincount(units).max())
     return limits
 
 
 def draw(design: Design, pool: Array, shots: int, n_draws: int, seed: int) -> Array:
     """`(n_draws, shots, classes)` training images. Fewer shots or draws give the start of the same array.
 
-    Each class first sets one view or group aside, so that there is always something to test.
+    Without a given split, each class first sets one view or group aside, so that there is always something to test.
     """
     chosen = np.empty((n_draws, shots, design.classes.max() + 1), int)
     for label in range(chosen.shape[2]):
         members = pool[design.classes[pool] == label]
         priority = np.random.default_rng([seed, label]).random((n_draws, len(members)))
-        units = design.units[members]
-        priority[units == units[priority.argmax(axis=1), None]] = 2
+        if not design.split:
+            units = design.units[members]
+            priority[units == units[priority.argmax(axis=1), None]] = 2
         chosen[:, :, label] = members[np.argsort(priority, axis=1)[:, :shots]]
     return chosen
 
@@ -59,7 +60,8 @@ class Tally:
     def outcome(self, extractor: Extractor) -> Outcome:
         tested = np.flatnonzero(self._tests)
         scores, truth = 1 - self._errors[tested] / self._tests[tested], self._classes[tested]
-        return Outcome(*extractor.summary, tested, truth, scores, self._counts, self._rivals[tested])
+        usual = np.full(len(tested), -1)  # it would take a count for each image and class
+        return Outcome(*extractor.summary, tested, truth, scores, self._counts, self._rivals[tested], usual)
 
 
 def run_draws(

@@ -95,10 +95,10 @@ def interval(
     """
     _, members = np.unique(units, return_inverse=True)
     weights = np.full(len(scores), 1 / len(scores)) if weights is None else weights / weights.sum()
-    mean = weights @ scores
+    mean = float(weights @ scores)
     variance = (np.bincount(members, weights * (scores - mean)) ** 2).sum()
     size = min(
-        mean * (1 - mean) / variance if variance > 1e-18 else members.max() + 1, 1 / (weights @ weights)
+        mean * (1 - mean) / variance if variance > 1e-18 else members.max() + 1, 1 / float(weights @ weights)
     )
     share, pull = accuracy / 100, _Z_95**2 / size
     reach = math.sqrt(max(pull * share * (1 - share), 0) + pull**2 / 4)
