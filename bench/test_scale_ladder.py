@@ -5,20 +5,25 @@ import texcore
 from bench.peers import networks
 
 
+@pytest.mark.parametrize("side", [224, 448])
+def test_the_deployed_network_agrees_with_pytorch(picture, side):
+    image = picture((side, side, 3))
+    tokens, exact = networks.deployed(image, side)(), networks.exact_tokens(image, side)
+    cosines = (tokens * exact).sum(axis=1) / np.linalg.norm(tokens, axis=1) / np.linalg.norm(exact, axis=1)
+    assert min(cosines[0], cosines.mean()) > 0.97
+
+
 @pytest.mark.parametrize("channels", [(), (3,)], ids=["grey", "rgb"])
 def test_scale_ladder(race, picture, channels):
-    pytest.importorskip("torch")
-    pytest.importorskip("transformers")
     # One size only: the network shrinks every image to 224x224.
     image = picture((200, 200, *channels))
-    networks.embedding(image, "DINOv2-small")
     race(
         "scale_ladder, RGB" if channels else "scale_ladder, grey",
         (200, 200),
         lambda: texcore.features.scale_ladder(image),
-        "DINOv2-small",
-        lambda: networks.embedding(image, "DINOv2-small"),
-        25,
+        networks.DEPLOYED,
+        networks.deployed(image),
+        15,
     )
 
 
