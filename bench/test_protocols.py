@@ -11,6 +11,7 @@ from texcore.datasets import Dataset
 
 N_FEATURES = 512
 PROTOCOLS = {
+    "cv": evaluation.cross_validation,
     "scale": evaluation.scale_invariance,
     "scale-matrix": partial(evaluation.scale_invariance, matrix=True),
     "ranks": evaluation.rank_measures,

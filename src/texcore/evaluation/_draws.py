@@ -23,24 +23,27 @@ def most_shots(design: Design, pool: Array) -> Array:
     limits = np.zeros(design.classes.max() + 1, int)
     for label in np.unique(design.classes[pool]):
         units = design.units[pool[design.classes[pool] == label]]
-        limits[label] = len(units) - (0 if design.split else np.bincount(units).max())
+        limits[label] = len(units) - np.bincount(units).max() * _also_tested(design, units)
     return limits
 
 
 def draw(design: Design, pool: Array, shots: int, n_draws: int, seed: int) -> Array:
     """`(n_draws, shots, classes)` training images. Fewer shots or draws give the start of the same array.
 
-    Without a given split, each class first sets one view or group aside, so that there is always something to test.
+    A class whose pool is also tested first sets one view or group aside, so that something is left to test.
     """
     chosen = np.empty((n_draws, shots, design.classes.max() + 1), int)
     for label in range(chosen.shape[2]):
         members = pool[design.classes[pool] == label]
         priority = np.random.default_rng([seed, label]).random((n_draws, len(members)))
-        if not design.split:
-            units = design.units[members]
+        if _also_tested(design, units := design.units[members]):
             priority[units == units[priority.argmax(axis=1), None]] = 2
         chosen[:, :, label] = members[np.argsort(priority, axis=1)[:, :shots]]
     return chosen
+
+
+def _also_tested(design: Design, units: Array) -> bool:
+    return not design.split or bool(np.isin(units, design.units[design.testable]).any())
 
 
 class Tally:
