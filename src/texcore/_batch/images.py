@@ -35,11 +35,13 @@ class Job(NamedTuple):
     mask: Source | None = None
     regions: Source | None = None
     relative: str = ""
-    title: str = ""
+    title: str | int = ""
 
     @property
     def name(self) -> str:
-        """What messages and tables call it: its title, or else its file's path."""
+        """What messages and tables call it: its title, its place in a list, or else its file's path."""
+        if isinstance(self.title, int):
+            return f"images[{self.title}]"
         return self.title or (os.fspath(self.image) if isinstance(self.image, _PATH) else "the image")
 
     def read(self) -> tuple[Any, Any]:
@@ -82,11 +84,12 @@ class _Store:
     def name(self, key: int) -> str:
         if self.names is not None:
             return str(self.names[key])
-        return os.fspath(source) if isinstance(source := self.source(key), _PATH) else ""
+        source = self.source(key)
+        return os.fspath(source) if type(source) is not np.ndarray and isinstance(source, _PATH) else ""
 
     def job(self, key: int, position: int, regions: Source | None = None) -> Job:
         mask = None if self.masks is None else self.masks[key]
-        return Job(self.source(key), "", mask, regions, "", self.name(key) or f"images[{position}]")
+        return Job(self.source(key), "", mask, regions, "", self.name(key) or position)
 
     def fetch(self, key: int) -> Array:
         job = self.job(key, key)

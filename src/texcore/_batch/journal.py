@@ -30,6 +30,7 @@ from texcore._storage.files import beside
 Outputs: TypeAlias = Callable[[Job], Iterable[str | os.PathLike[str]]]
 
 _SECONDS_BETWEEN_COMMITS = 0.5
+_MOST_BYTES_WAITING = 2**21
 _JOBS_PER_BLOCK = 1000
 _TABLE = """
     PRAGMA locking_mode = EXCLUSIVE;
@@ -40,6 +41,7 @@ _TABLE = """
     );
     COMMIT;
 """
+_INSERT = "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _NO_REGION = (0,) * len(Region._fields)
 
 
@@ -79,35 +81,39 @@ class Journal:
 
     def record(self, results: Iterable[list[Row] | None]) -> None:
         """Keep the rows of `jobs` as they come. A job that failed, with None, is left to the next run."""
-        committed_at = time.monotonic()
-        for rows in results:
-            number, stamp, job = self._under_way.popleft()
-            if not rows:
-                self.n_failures += 1
-                continue
-            stamp, self.is_needed = self._with_outputs(stamp, job), True
-            values = [
-                (
-                    number,
-                    stamp,
-                    np.asarray(vector, np.float64).tobytes(),
-                    channels,
-                    failure,
-                    *(region or _NO_REGION),
-                )
-                for vector, channels, region, failure in rows
-            ]
-            try:
-                self._database.executemany(
-                    "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values
-                )
-            except sqlite3.Error:
-                self._database.rollback()  # or some of a job's rows would count as all
-                raise
-            if time.monotonic() > committed_at + _SECONDS_BETWEEN_COMMITS:
-                self._database.commit()
-                committed_at = time.monotonic()
-        self._database.commit()
+        waiting: list[tuple[Any, ...]] = []
+        n_bytes, saved_at = 0, time.monotonic()
+
+        def save() -> None:
+            values, waiting[:] = waiting[:], []
+            self.is_needed = self.is_needed or bool(values)
+            with self._database:  # all or none, or some of a job's rows could pass for all
+                self._database.executemany(_INSERT, values)
+
+        try:
+            for rows in results:
+                number, stamp, job = self._under_way.popleft()
+                if not rows:
+                    self.n_failures += 1
+                    continue
+                stamp = self._with_outputs(stamp, job)
+                waiting += [
+                    (
+                        number,
+                        stamp,
+                        np.asarray(vector, np.float64).tobytes(),
+                        channels,
+                        failure,
+                        *(region or _NO_REGION),
+                    )
+                    for vector, channels, region, failure in rows
+                ]
+                n_bytes += len(rows) * len(waiting[-1][2])
+                if n_bytes > _MOST_BYTES_WAITING or time.monotonic() > saved_at + _SECONDS_BETWEEN_COMMITS:
+                    save()
+                    n_bytes, saved_at = 0, time.monotonic()
+        finally:
+            save()
 
     def __iter__(self) -> Iterator[tuple[Job, list[Row]]]:
         """In this run's order, each job that did not fail, with its rows."""
@@ -159,7 +165,6 @@ def open_journal(
             try:
                 yield journal
             finally:
-                database.commit()
                 if not journal.is_needed:
                     database.close()
                     for ending in ("-journal", ""):  # after a kill, SQLite leaves its own rollback file too

@@ -32,8 +32,10 @@ class _Joined:
     descriptors: Sequence[Descriptor]
 
     def __call__(self, image: Any, mask: Any) -> Doubles:
+        if len(self.descriptors) == 1:
+            return self.descriptors[0](image, mask)
         parts = [descriptor(image, mask) for descriptor in self.descriptors]
-        return parts[0] if len(parts) == 1 else np.concatenate([*parts, [len(part) for part in parts]])
+        return np.concatenate([*parts, [len(part) for part in parts]])
 
     def rows(self, done: Iterable[tuple[Job, list[Row]]]) -> Iterator[tuple[Job, Row, _Lengths]]:
         """Each row with its features alone, and their lengths."""
