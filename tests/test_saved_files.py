@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from tests.fixtures.make import FOLDER, LABELS, MODELS, REGIONS, pictures
 from texcore import Descriptor, Recognizer
 from texcore._algorithms.ladder_network import NETWORK_FILE
+from texcore._storage.archive import MODEL_VERSION
 from texcore.collection import _tables, read_features
-from texcore.recognizer import _model_file
 
 
 def assert_same_rows(found, saved):
@@ -34,7 +34,7 @@ def test_the_row_check_notices_the_loss_of_a_small_column(name):
 
 
 def test_every_descriptor_has_a_saved_model():
-    saved = {path.stem for path in FOLDER.glob(f"models-{_model_file.VERSION}/*.npz")}
+    saved = {path.stem for path in FOLDER.glob(f"models-{MODEL_VERSION}/*.npz")}
     assert saved >= set(MODELS), "run python -m tests.fixtures.make"
 
 

@@ -1,7 +1,7 @@
 # Every kernel is built once for each CPU level; texcore._core.kernels picks one at import.
 families = [
   'common', 'ladder', 'car', 'fractal', 'wavelets', 'textons', 'local', 'distances',
-  'dense', 'segment', 'inspect',
+  'dense', 'surface', 'segment', 'inspect',
 ]
 kernels = []
 foreach family : families

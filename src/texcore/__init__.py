@@ -7,7 +7,7 @@ from texcore._core.threads import get_num_threads, set_num_threads
 
 if TYPE_CHECKING:
     from texcore import datasets, distances, evaluation, features, io, maps, plots, transforms
-    from texcore.descriptor import Descriptor
+    from texcore.descriptor import Descriptor, register
     from texcore.recognizer import Recognizer
 
 __all__ = [
@@ -21,11 +21,12 @@ __all__ = [
     "io",
     "maps",
     "plots",
+    "register",
     "set_num_threads",
     "transforms",
 ]
 
-_CLASS_HOMES = {"Descriptor": "descriptor", "Recognizer": "recognizer"}
+_CLASS_HOMES = {"Descriptor": "descriptor", "Recognizer": "recognizer", "register": "descriptor"}
 
 
 def __getattr__(name: str) -> Any:

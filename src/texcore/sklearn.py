@@ -1,6 +1,7 @@
 """scikit-learn estimators whose samples are images: arrays of any sizes, or paths."""
 
 import copy
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from texcore.recognizer import DEFAULT_DESCRIPTOR, Recognizer
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-    from sklearn.utils.multiclass import check_classification_targets, type_of_target
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, column_or_1d
 except ImportError as error:
     raise ImportError(
@@ -22,6 +23,8 @@ except ImportError as error:
     ) from error
 
 __all__ = ["TextureClassifier", "TextureTransformer"]
+
+_FEW_CLASSES = 5  # so many numbers are classes, even with one image each
 
 
 class _ImageEstimator(BaseEstimator):  # type: ignore[misc]
@@ -45,6 +48,8 @@ class _ImageEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _new_descriptor(self) -> Descriptor:
+        if isinstance(self.descriptor, (list, tuple)):
+            return Recognizer(self.descriptor).descriptor.with_options(**self._options)
         if isinstance(self.descriptor, Descriptor):
             return (
                 self.descriptor.with_options(**self._options) if self._options else copy.copy(self.descriptor)
@@ -53,10 +58,17 @@ class _ImageEstimator(BaseEstimator):  # type: ignore[misc]
 
 
 class TextureTransformer(TransformerMixin, _ImageEstimator):  # type: ignore[misc]
-    """Images to feature rows. `descriptor` is a spec, a `Descriptor` or a function; `options` go to it.
+    """Turn images into feature rows, as a step of a pipeline.
 
-    `fit` learns a texton dictionary, if the descriptor has one, and the columns' names.
+    Parameters
+    ----------
+    descriptor : str, callable or Descriptor, optional
+        What describes the images.
+    **options
+        The descriptor's options. They are parameters too, so that a search can set ``radius`` directly.
 
+    Examples
+    --------
     >>> images = np.random.default_rng(0).random((4, 32, 32))
     >>> TextureTransformer("lbp", mapping="riu2").fit_transform(images).shape
     (4, 10)
@@ -67,6 +79,20 @@ class TextureTransformer(TransformerMixin, _ImageEstimator):  # type: ignore[mis
         self._options = options
 
     def fit(self, X: Iterable[Source], y: ArrayLike | None = None) -> Self:
+        """Learn what extraction needs, such as a texton dictionary, and the columns' names.
+
+        Parameters
+        ----------
+        X : iterable of array_like or path
+            The training images.
+        y : (n_images,) array_like, optional
+            Their classes. The targets of a regression are ignored.
+
+        Returns
+        -------
+        TextureTransformer
+            This transformer.
+        """
         images = Images(X)
         descriptor = self._new_descriptor().fit_features(images, _classes(y))
         self.n_features_out_ = descriptor.extract(images[:1]).shape[1]
@@ -74,12 +100,40 @@ class TextureTransformer(TransformerMixin, _ImageEstimator):  # type: ignore[mis
         return self
 
     def fit_transform(self, X: Iterable[Source], y: ArrayLike | None = None) -> Doubles:
+        """Fit, then describe the same images.
+
+        Parameters
+        ----------
+        X : iterable of array_like or path
+            The training images.
+        y : (n_images,) array_like, optional
+            As for `fit`.
+
+        Returns
+        -------
+        (n_images, n_features) ndarray
+            The rows.
+        """
         images = list(X) if isinstance(X, Iterator) else X  # a generator can be read only once
         return self.fit(images, y).transform(images)
 
     def transform(self, X: Iterable[Source]) -> Doubles:
+        """Describe images.
+
+        Parameters
+        ----------
+        X : iterable of array_like or path
+            The images.
+
+        Returns
+        -------
+        (n_images, n_features) ndarray
+            The rows.
+        """
         check_is_fitted(self)
-        rows = copy.copy(self.descriptor_).extract(X)
+        rows: Doubles = self.descriptor_.extract(X)
+        if not len(rows):
+            return np.empty((0, self.n_features_out_))
         if rows.shape[1] != self.n_features_out_:
             raise ValueError(
                 f"X gives {rows.shape[1]} features and the training images {self.n_features_out_}, as when "
@@ -88,37 +142,115 @@ class TextureTransformer(TransformerMixin, _ImageEstimator):  # type: ignore[mis
         return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns.
+
+        Parameters
+        ----------
+        input_features : object, optional
+            Ignored.
+
+        Returns
+        -------
+        (n_features,) ndarray of str
+            The names.
+        """
         check_is_fitted(self)
-        return np.array(self.descriptor_.feature_names, object)
+        return np.array(self.descriptor_.names_for(self.n_features_out_), object)
 
 
 class TextureClassifier(ClassifierMixin, _ImageEstimator):  # type: ignore[misc]
-    """A `Recognizer` as a classifier: the nearest training image, under the descriptor's own distance.
+    """A `Recognizer` as a classifier.
 
-    `descriptor` and `options` are as for `TextureTransformer`. The fitted model is `recognizer_`.
+    Parameters
+    ----------
+    descriptor : str, callable, Descriptor or list of them, optional
+        As for `Recognizer`.
+    **options
+        The options of a single descriptor.
 
+    Attributes
+    ----------
+    recognizer_ : Recognizer
+        The fitted model.
+    classes_ : ndarray
+        Its classes.
+
+    Examples
+    --------
     >>> stripes = np.tile([0, 0, 9, 9], (32, 8))
     >>> classifier = TextureClassifier("lbp").fit([stripes, stripes.T], ["upright", "level"])
     >>> classifier.predict([stripes[:20]]).tolist()
     ['upright']
     """
 
-    def __init__(self, descriptor: Descriptor | Method = DEFAULT_DESCRIPTOR, **options: Any) -> None:
+    def __init__(self, descriptor: Any = DEFAULT_DESCRIPTOR, **options: Any) -> None:
         self.descriptor = descriptor
         self._options = options
 
-    def fit(self, X: Iterable[Source], y: ArrayLike) -> Self:
+    def fit(self, X: Iterable[Source], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Take these images as the references.
+
+        Parameters
+        ----------
+        X : iterable of array_like or path
+            The training images.
+        y : (n_images,) array_like
+            Their classes.
+        groups : (n_images,) array_like, optional
+            Their specimens, as for `Recognizer.fit`.
+
+        Returns
+        -------
+        TextureClassifier
+            This classifier.
+        """
         labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels)
-        self.recognizer_ = Recognizer(self._new_descriptor()).fit(X, labels)
+        with warnings.catch_warnings(action="ignore"):  # one image a class is no sign of a regression here
+            check_classification_targets(labels)
+        self.recognizer_ = Recognizer(self._new_descriptor()).fit(X, labels, groups=groups)
         self.classes_ = self.recognizer_.classes
         return self
 
     def predict(self, X: Iterable[Source]) -> Array:
+        """Label images.
+
+        Parameters
+        ----------
+        X : iterable of array_like or path
+            The images.
+
+        Returns
+        -------
+        (n_images,) ndarray
+            Their classes.
+        """
         check_is_fitted(self)
         return self.recognizer_.predict(X)
 
+    def predict_proba(self, X: Iterable[Source]) -> Doubles:
+        """Estimate each class's probability, as `Recognizer.predict_proba` does.
+
+        Parameters
+        ----------
+        X : iterable of array_like or path
+            The images.
+
+        Returns
+        -------
+        (n_images, n_classes) ndarray
+            In the order of `classes_`.
+        """
+        check_is_fitted(self)
+        return self.recognizer_.predict_proba(X)
+
 
 def _classes(y: ArrayLike | None) -> ArrayLike | None:
-    """The targets if they are classes. A regression's targets would give each image textons of its own."""
-    return y if y is not None and type_of_target(y) in ("binary", "multiclass") and np.ndim(y) == 1 else None
+    """The targets if they are classes. A regression's would give nearly each image textons of its own."""
+    if y is None or np.ndim(y) != 1:
+        return None
+    targets = np.asarray(y)
+    if targets.dtype.kind in "uif":
+        whole, n_values = (targets == np.rint(targets)).all(), len(np.unique(targets))
+        if not whole or n_values > max(len(targets) / 2, _FEW_CLASSES):
+            return None
+    return y

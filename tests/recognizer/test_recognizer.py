@@ -90,7 +90,7 @@ def test_a_failure_leaves_the_model_as_it_was(model):
         (lambda: model.fit([REFERENCES[0], noise((2, 2))], ["a", "b"]), ValueError, r"images\[1\]"),
         (lambda: model.fit(REFERENCES, ["a"]), ValueError, "one for each"),
         (lambda: model.add([noise((40, 40, 3))], ["a"]), ValueError, "grey and the other colour"),
-        (lambda: model.add(REFERENCES[:1], [4]), TypeError, "texts for all"),
+        (lambda: model.add(REFERENCES[:1], [4]), TypeError, "strings for all"),
         (lambda: model.predict([noise((40, 40, 3))]), ValueError, "grey and the other colour"),
     ):
         with pytest.raises(error, match=message):

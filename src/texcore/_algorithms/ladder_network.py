@@ -28,7 +28,9 @@ def encode(statistics: Array, n_pixels: Array) -> Array:
     network = _network()
     rows, counts = np.ascontiguousarray(statistics).reshape(-1, N_STATISTICS), n_pixels.ravel()
     n_outputs = sum(len(network[name]) for name in _MATRICES) * ladder_code.TILE_WIDTH
-    scratch = np.zeros((threads_for(3000 * len(rows)), ladder_code.BATCH_ROWS, N_STATISTICS + n_outputs), np.float32)
+    scratch = np.zeros(
+        (threads_for(3000 * len(rows)), ladder_code.BATCH_ROWS, N_STATISTICS + n_outputs), np.float32
+    )
     raw = np.empty((len(rows), 1 + CODE_LENGTH), np.float32)
     ladder_code.encode(rows, MOST_DEVIATIONS, scratch, raw, **network)
     out = raw.astype(rows.dtype, copy=False)

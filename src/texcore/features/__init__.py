@@ -14,6 +14,7 @@ from texcore.features._orientation_fractal import orientation_fractal
 from texcore.features._pulse import icm, pcnn, scm
 from texcore.features._scale_ladder import scale_ladder
 from texcore.features._slide_gabor import slide_gabor
+from texcore.features._surface import surface
 from texcore.features._textons import affine_regions, dense_sift, mr8_fractal
 from texcore.features._wavelets import dominant_scale, dtcwt
 
@@ -40,4 +41,5 @@ __all__ = [
     "scale_ladder",
     "scm",
     "slide_gabor",
+    "surface",
 ]

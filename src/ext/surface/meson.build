@@ -1,0 +1,1 @@
+kernels += files('views.pyx')
