@@ -72,3 +72,13 @@ def test_joined_and_resaved_csv_files(tmp_path):
     path.write_text(text.replace(",", ";"))
     with pytest.raises(ValueError, match="comma-separated"):
         read_features(path)
+
+
+@pytest.mark.parametrize(("version", "method"), [(1, "boxes"), (2, "auto")])
+def test_an_older_table_names_the_method_that_made_it(path, monkeypatch, version, method):
+    monkeypatch.setattr(_tables, "VERSION", version)
+    write_features(
+        path, Outline(1, ["d"], ["fractal_dimension:method=auto"]), [({"path": ["a"]}, np.ones((1, 1)))]
+    )
+    monkeypatch.undo()
+    assert read_features(path).descriptors == [f"fractal_dimension:method={method}"]

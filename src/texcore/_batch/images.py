@@ -58,9 +58,10 @@ class Job(NamedTuple):
         """The image, as a masked array if it has a mask."""
         image, mask = self.read()
         inside = None if mask is None else as_mask(mask, image, as_pixels(image).shape[:2])
-        if inside is None:
-            return np.asanyarray(image)
-        return np.ma.array(image, mask=np.broadcast_to(~inside.T, np.shape(image)[::-1]).T)
+        pixels: Array = np.asanyarray(image)
+        if inside is not None:
+            pixels = np.ma.array(pixels, mask=np.broadcast_to(~inside.T, pixels.shape[::-1]).T)
+        return pixels
 
     def portable(self) -> "Job":
         """The job as a worker in another process, with another current folder, needs it."""

@@ -54,7 +54,8 @@ class Journal:
         self._database, self._plan, self._outputs = database, plan, outputs
         self._settings = hashlib.sha256(settings.encode(errors="surrogatepass")).hexdigest()[:24]
         # Jobs are numbered on from those of earlier runs, so a number tells an old result from a new one.
-        last = database.execute("SELECT rowid, job FROM rows ORDER BY rowid DESC LIMIT 1").fetchone()
+        query = "SELECT rowid, job FROM rows ORDER BY rowid DESC LIMIT 1"
+        last: tuple[int, int] | None = database.execute(query).fetchone()
         self._n_earlier_rows, self._last_earlier_job = last or (0, 0)
         self._under_way: deque[tuple[int, bytes, Job]] = deque()
         self._n_blocks = self.n_failures = 0

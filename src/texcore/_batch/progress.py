@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import Self
 
 from texcore._core.escape import printable
@@ -52,7 +53,8 @@ class Bar:
         """Begin to count images."""
         self._total, self._done = total, done
         if self._bar:
-            self._bar.reset(self._task, total=1, completed=done / max(total, 1))
+            self._bar.reset(self._task, total=1)
+        self.advance(0)
 
     def advance(self, count: int) -> None:
         """Count more images as done."""
@@ -65,4 +67,5 @@ class Bar:
             self._bar.update(self._task, description=printable(caption), total=1, completed=share)
         elif time.monotonic() > self._logged_at + _SECONDS_BETWEEN_LOG_LINES:
             self._logged_at = time.monotonic()
-            print(f"{share:4.0%} {printable(caption)}", file=sys.stderr)
+            with suppress(OSError):  # a reader that has gone must not end the work
+                print(f"{share:4.0%} {printable(caption)}", file=sys.stderr)

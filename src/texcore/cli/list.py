@@ -30,7 +30,7 @@ def command(
         for name, entry in BUILT_IN.items()
     ]
     # Listing imports none of these, so it knows only where they come from.
-    unknown = {"distance": None, "masks": None, "learns": None, "options": {}}
+    unknown: dict[str, Any] = {"distance": None, "masks": None, "learns": None, "options": {}}
     rows += [{"name": name, "summary": f"From {origin}", **unknown} for name, origin in plugins().items()]
     if as_json:
         print(json.dumps(rows, indent=2))

@@ -38,7 +38,8 @@ def describe_sets(
     usual: tuple[str, Row] | None = None
     parts = []
     for name, jobs in (("image of the collection", collection), ("query", queries)):
-        kept, sketches, features = [], [], np.empty((0, 0))
+        kept: list[Job] = []
+        sketches, features = [], np.empty((0, 0))
         for job, (row, small) in runner.each(partial(_describe, descriptor), jobs):
             usual = usual or (job.name, row)
             if len(row.vector) != len(usual[1].vector):

@@ -133,6 +133,13 @@ def write_features(path: str | os.PathLike[str], outline: Outline, blocks: Itera
         write(stream, outline, blocks)
 
 
+def _current(specs: list[str], version: int) -> list[str]:
+    """The specs that give a table's rows in this release."""
+    if version > 1:
+        return specs
+    return [re.sub(r"^(fractal_dimension:.*\bmethod=)auto\b", r"\1boxes", spec) for spec in specs]
+
+
 def _write_csv(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
     settings = f"{quoted(' '.join(outline.descriptors))},{_CSV_FORMAT}{VERSION}"
     for index, (keys, features) in enumerate(blocks):
@@ -167,14 +174,16 @@ def _read_csv(path: str | os.PathLike[str], whole: bool) -> _Content:
         heading: [unescaped(cell) for cell in column]
         for heading, column in zip(headings[:start], zip(*cells, strict=True), strict=True)
     }
-    for written in set(keys.pop("format")):
-        require_version(int(written.removeprefix(_CSV_FORMAT)), VERSION)
-    specs, *others = set(keys.pop("descriptor"))
+    made_by = set()
+    for written, specs in set(zip(keys.pop("format"), keys.pop("descriptor"), strict=True)):
+        require_version(version := int(written.removeprefix(_CSV_FORMAT)), VERSION)
+        made_by.add(tuple(_current(specs.split(), version)))
+    descriptors, *others = made_by
     if others:
         raise ValueError("its rows come from different descriptors")
     for key in keys.keys() & Region._fields:
         keys[key] = np.array(keys[key], np.int64 if key in ("region", "area") else np.float64)
-    return keys, np.array(vectors), Outline(len(cells), headings[start:], specs.split())
+    return keys, np.array(vectors), Outline(len(cells), headings[start:], list(descriptors))
 
 
 def _is_csv(path: str | os.PathLike[str]) -> bool:
@@ -215,7 +224,11 @@ def _npy_member(
 def _read_npz(path: str | os.PathLike[str], whole: bool) -> _Content:
     header, arrays = read_archive(path, KIND, VERSION, skip="" if whole else "features")
     features, names = arrays.pop("features") if whole else np.empty(0), arrays.pop("feature_names").tolist()
-    return arrays, features, Outline(len(arrays["path"]), names, header["descriptors"])
+    return (
+        arrays,
+        features,
+        Outline(len(arrays["path"]), names, _current(header["descriptors"], header["version"])),
+    )
 
 
 def _write_parquet(stream: BinaryIO, outline: Outline, blocks: Iterable[Block]) -> None:
@@ -247,7 +260,7 @@ def _read_parquet(path: str | os.PathLike[str], whole: bool) -> _Content:
     names = [name for name in columns if name not in KEYS]
     keys = {key: table[key].to_pylist() for key in KEYS if key in columns}
     features = np.column_stack([table[name].to_numpy() for name in names]) if whole else np.empty(0)
-    return keys, features, Outline(len(table), names, header["descriptors"])
+    return keys, features, Outline(len(table), names, _current(header["descriptors"], header["version"]))
 
 
 def _is_parquet(path: str | os.PathLike[str]) -> bool:

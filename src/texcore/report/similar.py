@@ -65,7 +65,8 @@ def _group_plan(number: int, members: list[str]) -> _Plan:
 
 def _section(title: str, note: str, plans: list[_Plan], jobs: Mapping[str, Job]) -> Section:
     """The first cards, as many as a page can bear."""
-    kept, names = [], []
+    kept: list[_Plan] = []
+    names: list[str] = []
     for plan in plans[:MOST_CARDS]:
         if len(names) < _MOST_FIGURES:
             kept.append(plan)
