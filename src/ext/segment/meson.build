@@ -1,2 +1,4 @@
 kernels += files(
+  'convolution.pyx',
+  'segments.pyx',
 )

@@ -1,0 +1,5 @@
+"""Splitting an image into its textures."""
+
+from texcore.segmenter._segmenter import Segmenter
+
+__all__ = ["Segmenter"]

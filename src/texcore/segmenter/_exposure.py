@@ -1,0 +1,88 @@
+"""Matching an image's exposure to that of the training images.
+
+Standardising each image by itself would undo a change of exposure, but also a change in how much of each class
+there is, which is what users measure. So the gain and offset are fitted together with the classes' shares.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from texcore._algorithms.kmeans import kmeans
+from texcore._core.arrays import Array, Doubles
+
+PARTS = 3  # Gaussians for each class
+_SAMPLE = 1500
+_LEAST_VARIANCE = 0.05**2
+_ROUNDS = 12
+_TOLERANCE = 0.1  # of log likelihood, for each value
+
+
+class Exposure(NamedTuple):
+    """The training images' mean exposure, and Gaussians for the standardised values of their classes."""
+
+    means: Doubles
+    gains: Doubles
+    centres: Doubles  # (classes, PARTS, channels)
+    variances: Doubles
+    weights: Doubles  # (classes, PARTS)
+
+    @classmethod
+    def fit(cls, means: Doubles, gains: Doubles, samples: list[Array]) -> "Exposure":
+        """`samples` are the `(n, channels)` standardised values of each class."""
+        centres, variances, weights = [], [], []
+        for values in samples:
+            starts = kmeans(values.astype(np.float32), PARTS, (0,))[0]
+            member = np.eye(PARTS)[np.square(values[:, None] - starts).sum(axis=2).argmin(axis=1)].T + 1e-6
+            counts = member.sum(axis=1, keepdims=True)
+            centres.append(member @ values / counts)
+            # k-means leaves parts too narrow to add up to a smooth density.
+            variances.append(
+                1.5 * np.maximum(member @ np.square(values) / counts - centres[-1] ** 2, 0) + _LEAST_VARIANCE
+            )
+            weights.append(counts[:, 0] / counts.sum())
+        return cls(means, gains, np.array(centres), np.array(variances), np.array(weights))
+
+    def matched(self, sample: Array, means: Doubles, gains: Doubles) -> tuple[Doubles, Doubles]:
+        """The means and gains for an image with this `(channels, n)` sample and these of its own."""
+        values = (sample[:, :: sample.shape[1] // _SAMPLE + 1].T - means) * gains
+        with np.errstate(over="ignore"):
+            unchanged = np.clip(
+                [self.gains / gains, (means - self.means) * self.gains], [[1e-6], [-1e6]], 1e6
+            )
+        starts = [unchanged, np.outer([1, 0], np.ones(len(means)))]
+        fits = [self._refined(values, *start, free) for free in (False, True) for start in starts]
+        # Few classes fit at many exposures, so the simplest explanation that is about as good wins.
+        floor = max(fit[0] for fit in fits) - _TOLERANCE
+        _, scale, shift = next(fit for fit in fits if fit[0] >= floor)
+        return means - shift / (scale * gains), scale * gains
+
+    def _refined(
+        self, values: Doubles, scale: Doubles, shift: Doubles, free: bool
+    ) -> tuple[float, Doubles, Doubles]:
+        """EM for the classes' shares and, if `free`, for `scale * values + shift`; with its log likelihood."""
+        n_channels = values.shape[1]
+        centres, precisions = self.centres.reshape(-1, n_channels), 1 / self.variances.reshape(-1, n_channels)
+        constants = (np.log(precisions) - precisions * centres**2).sum(axis=1) / 2
+        shares = np.full((len(self.weights), 1), 1 / len(self.weights))
+        for _ in range(_ROUNDS):
+            moved = scale * values + shift
+            densities = np.exp(
+                np.maximum(constants + moved @ (precisions * centres).T - moved**2 @ precisions.T / 2, -200)
+            )
+            densities *= (shares * self.weights).ravel()
+            totals = densities.sum(axis=1, keepdims=True) + 1e-3 * 0.2**n_channels  # what is of no class
+            likelihood = float(np.log(totals).mean() + np.log(scale).sum()) / n_channels
+            densities /= totals
+            total = densities.sum()
+            shares = (densities.reshape(len(values), len(shares), -1).sum(axis=(0, 2))[:, None] + 1) / (
+                total + len(shares)
+            )
+            if free and total > 1:
+                weights, targets = densities @ precisions, densities @ (precisions * centres)
+                middle = (weights * values).sum(axis=0) / weights.sum(axis=0)
+                spread = (weights * (values - middle) ** 2).sum(axis=0) + 1e-6
+                half = (targets * (values - middle)).sum(axis=0) / 2
+                scale = ((half + np.sqrt(half**2 + spread * total)) / spread).clip(0.1, 10)
+                shift = targets.sum(axis=0) / weights.sum(axis=0) - scale * middle
+        return likelihood, scale, shift

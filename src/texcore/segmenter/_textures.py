@@ -1,0 +1,112 @@
+"""Broad regions of texture: found with no examples, grown from labels, and recognised in other images."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from texcore._core.arrays import Array, Floats
+from texcore.segmenter._cells import N_BANDS, N_COLOUR, mixing
+from texcore.segmenter._maps import best, halved, one_hot
+from texcore.segmenter._merging import grown, textures
+from texcore.segmenter._painting import RegionPainter
+from texcore.segmenter._pieces import Cells, connected, cut, moments, relaxed
+from texcore.segmenter._regions import Regions
+from texcore.segmenter._sheet import Sheet
+
+_CONTRAST_DRIFT, _BRIGHTNESS_DRIFT, _COLOUR_DRIFT = 0.7, 0.5, 0.15  # standard deviations between images
+CODE_WEIGHT = 1.0
+
+
+def discover(sheet: Sheet, count: int | None, seed: int) -> RegionPainter:
+    """The painter of the textures on a sheet: `count` of them, or as many as there seem to be."""
+    matrix = mixing(sheet.channels, sheet.inside)
+    planes, cells = sheet.analysed(matrix)
+    pieces = cut(cells, count or 1, seed)
+    return RegionPainter.fit(
+        matrix, planes, cells, pieces, textures(Regions.of(planes[0], cells, pieces), count)
+    )
+
+
+class References(NamedTuple):
+    """The pieces of the training images, each with its class."""
+
+    mixing: Floats
+    whitener: Floats  # makes the variation within a piece, and from exposure, the same in all directions
+    means: Floats  # whitened
+    codes: Floats  # of the ladder, which rotation and zoom change little
+    owners: Array
+
+    @classmethod
+    def fit(cls, sheet: Sheet, n_classes: int, seed: int) -> tuple["References", RegionPainter]:
+        """Grow the sheet's labels over all of it. The painter is that of the sheet."""
+        matrix = mixing(sheet.channels, sheet.inside)
+        planes, cells = sheet.analysed(matrix)
+        pieces, seeds = _seeded(
+            cut(cells, n_classes, seed), halved(one_hot(sheet.labels, n_classes + 1)[1:], 3)
+        )
+        regions = Regions.of(planes[0], cells, pieces)
+        codes, owners = regions.summary().codes, grown(regions, seeds)
+        means, covariance = moments(cells, one_hot(pieces, len(seeds)))
+        whitener = np.linalg.inv(np.linalg.cholesky(covariance + _drift(len(covariance))))
+        references = cls(
+            matrix, whitener.astype(np.float32), (means @ whitener.T).astype(np.float32), codes, owners
+        )
+        return references, RegionPainter.fit(matrix, planes, cells, pieces, owners)
+
+    def painter(self, sheet: Sheet, seed: int) -> RegionPainter:
+        """Name the pieces of another sheet, and fit a painter to how they look there."""
+        planes, cells = sheet.analysed(self.mixing)
+        classes = np.unique(self.owners)
+        pieces = cut(cells, len(classes), seed)
+        # Classes that the labels told apart may be too alike for `cut`.
+        white = self.whitener @ cells.features.reshape(len(self.whitener), -1)
+        scores = self._by_class(self.means @ white - np.square(self.means).sum(axis=1)[:, None] / 2)
+        named = best(relaxed(scores.reshape(-1, *pieces.shape)))
+        pieces = connected(np.where(pieces < 0, -1, pieces * len(classes) + named), 8)
+        codes = Regions.of(planes[0], cells, pieces).summary().codes
+        means = moments(cells, one_hot(pieces, len(codes)))[0] @ self.whitener.T
+        gaps = np.square(self.means[:, None] - means).mean(axis=2)
+        angles = 1 - np.einsum("arc,brc->ab", self.codes, codes) / codes.shape[1]
+        scores = self._by_class(-np.log(gaps + 0.05)) + CODE_WEIGHT * self._by_class(-np.log(angles + 0.03))
+        return RegionPainter.fit(self.mixing, planes, cells, pieces, classes[scores.argmax(axis=0)])
+
+    def _by_class(self, scores: Array) -> Array:
+        return np.array([scores[self.owners == owner].max(axis=0) for owner in np.unique(self.owners)])
+
+
+def _drift(n_features: int) -> Array:
+    """The covariance that a change of exposure adds to the features."""
+    is_mean = (np.arange(n_features) >= N_BANDS) & ((np.arange(n_features) - N_BANDS) % N_COLOUR == 0)
+    variances = is_mean * _COLOUR_DRIFT**2
+    variances[N_BANDS] = _BRIGHTNESS_DRIFT**2
+    return np.asarray(np.diag(variances) + _CONTRAST_DRIFT**2 * np.outer(~is_mean, ~is_mean))
+
+
+def _seeded(pieces: Array, labelled: Floats) -> tuple[Array, Array]:
+    """The pieces, split where two classes claim one, and the class of each or -1.
+
+    `labelled` holds the share of each cell that is labelled as each class.
+    """
+    from scipy.ndimage import distance_transform_edt
+    from skimage.measure import label
+
+    marks = np.where((labelled.max(axis=0) > 0) & (pieces >= 0), best(labelled), np.int16(-1))
+    strokes, marked = label(marks, background=-1), marks >= 0
+    # A stroke whose tip strays into a piece has no claim to it.
+    pairs, inverse, counts = np.unique(
+        np.stack([strokes[marked], pieces[marked]]), axis=1, return_inverse=True, return_counts=True
+    )
+    most = np.zeros(strokes.max() + 1)
+    np.maximum.at(most, pairs[0], counts)
+    claims = (3 * counts >= most[pairs[0]]) | (5 * counts >= np.bincount(pieces[pieces >= 0])[pairs[1]])
+    marks[marked] = np.where(claims[inverse.ravel()], marks[marked], -1)
+    classes = np.full(pieces.shape, -1)
+    for piece in np.unique(pieces[marks >= 0]):
+        own = pieces == piece
+        nearest = distance_transform_edt(~own | (marks < 0), return_distances=False, return_indices=True)
+        classes[own] = marks[tuple(nearest)][own]
+    n_keys = len(labelled) + 1
+    keys, numbers = np.unique((pieces * n_keys + classes + 1)[pieces >= 0], return_inverse=True)
+    split = np.full(pieces.shape, -1)
+    split[pieces >= 0] = numbers
+    return split, keys % n_keys - 1
