@@ -205,7 +205,7 @@ def test_evaluation_does_not_reward_knowing_the_photograph():
 
 
 def test_evaluation_fits_on_the_training_side_only():
-    seen, standardised = [], texcore.distances.named("l1_std")
+    seen, standardised = [], texcore.distances.as_distance("l1_std")
 
     def learn(rows, labels):
         seen.extend(rows.ravel())
@@ -214,3 +214,28 @@ def test_evaluation_fits_on_the_training_side_only():
     data = labelled_pictures(lambda label, photograph, scale: 100 * scale + photograph)
     accuracy_by_scale(data, texcore.Descriptor(np.mean, distance=replace(standardised, learn=learn)))
     assert set(np.floor_divide(seen, 100)) == {1}
+
+
+@pytest.mark.parametrize("name", ["glcm", "car", "gabor", "opponent_gabor", "fractal_dimension"])
+def test_one_reference_does_not_match_everything(name):
+    brick, grass = texture((100, 100), "brick"), texture((100, 100), "grass")
+    model = texcore.Recognizer(name).fit([brick], ["good"])
+    same, near, far = model.match([brick, texture((110, 110), "brick"), grass]).distance
+    assert same < near < far
+    strict = texcore.Recognizer(name, threshold=same + 1e-9).fit([brick], ["good"])
+    assert [label == "good" for label in strict.predict([brick, grass])] == [True, False]
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_distances_within_a_set_suit_squareform(name):
+    images = [texture((100, 100), each) for each in ("brick", "grass", "gravel")]
+    descriptor = texcore.Descriptor(name).fit(images, list("abc"))
+    rows = descriptor.extract(images)
+    found = descriptor.distances(rows, rows)
+    assert_array_equal(found, found.T)
+    assert descriptor.distance.name == "fc3" or not found.diagonal().any()  # FC3 is defined so
+
+
+def test_a_value_range_for_bytes_is_warned_of_on_unit_floats():
+    with pytest.warns(UserWarning, match="nearly flat"):
+        features.glcm(BRICK / 255, value_range=(0, 256))

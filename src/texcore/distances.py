@@ -22,7 +22,7 @@ State: TypeAlias = Mapping[str, Array]
 EMPTY_BIN = 1e-5
 MAX_FEATURE = 1e150
 
-_LEAST, _ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = range(5)
+_LEAST, _ABSOLUTE, _SQUARE, _RECIPROCAL, _PRODUCT = kernel.TERMS
 # Shorter rows gain nothing from fixed point, and longer ones leave too few bits to each feature.
 _FIXED_POINT_LENGTHS = range(32, 4097)
 _FEWEST_FIXED_POINT_REFERENCES = 512  # fewer are quick enough in doubles
@@ -153,9 +153,6 @@ def as_distance(distance: DistanceLike) -> Distance:
     if callable(distance):
         return Distance(getattr(distance, "__name__", type(distance).__name__), partial(_call, distance))
     return DISTANCES[options.choice("distance", distance, DISTANCES)]
-
-
-named = as_distance
 
 
 def _call(

@@ -16,6 +16,11 @@ cdef enum:
     REACH = 3
     MARGIN = 8  # columns of zeros on each side of a band's rows
 
+cdef enum:  # a fitted model is its NEIGHBOURS coefficients γ, and then these
+    NOISE = 14  # λ, the sum of squared residuals
+    LOG_DETERMINANT = 15  # ln det Vz, where Vz is the neighbours' block of the statistics V
+    LEVERAGE = 16  # Z' Vz⁻¹ Z, for a probe Z
+
 
 cdef inline Py_ssize_t find(
     const uint8_t* row, int value, Py_ssize_t start, Py_ssize_t stop

@@ -1,27 +1,34 @@
-"""CAR models from their statistics by Cholesky factorisation, and the shape of their residuals."""
+"""CAR models from their statistics by Cholesky factorisation, and the shape of their residuals.
+
+With the pixel ordered last, V = R'R gives γ = Rz⁻¹ r, from the neighbours' block Rz and the last column r of R,
+and λ as the last pivot. Reference: `fit` and `invariant` in tests/reference/car.py.
+"""
 
 from cython.parallel cimport prange, threadid
 from libc.math cimport fabsf, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from car_bands cimport DIRECTIONS, MARGIN, NEIGHBOURS, REACH, TERMS, find, load_band
+from car_bands cimport (
+    DIRECTIONS, LEVERAGE, LOG_DETERMINANT, MARGIN, NEIGHBOURS, NOISE, REACH, TERMS, find, load_band,
+)
 from common cimport float_out
 from source_rows cimport Source, source_of
 
 cdef enum:
     LANES = 8
-    CHUNK = 256
+    CHUNK = 256  # pixels of a run at a time
+    SHRINK = 8  # residuals are divided by this, so that exp(-z² / 2) = exp(-(z / 8)²)^32
     CHUNKS_IN_FLOAT32 = 128  # then the sums move to float64
 
 
 cdef struct Direction:
     # A model's filter, and sums of its residuals for each place in a chunk.
-    float sizes[CHUNK]
-    float bells[CHUNK]
+    float sizes[CHUNK]  # of |z| / SHRINK
+    float bells[CHUNK]  # of exp(-z² / 2)
     float taps[TERMS]
     Py_ssize_t offsets[NEIGHBOURS]
-    Py_ssize_t padding
+    Py_ssize_t padding  # zeros that were added to fill vectors
 
 
 cdef void _solve(const double* sums, double prior, const double* probe, double* out) noexcept nogil:
@@ -44,27 +51,36 @@ cdef void _solve(const double* sums, double prior, const double* probe, double* 
             value = factor[k][i]
             for j in range(i, TERMS):
                 factor[i][j] -= value * factor[k][j]
-    for i in range(NEIGHBOURS - 1, -1, -1):
+    for i in range(NEIGHBOURS - 1, -1, -1):  # Rz γ = r
         value = factor[i][NEIGHBOURS]
         for j in range(NEIGHBOURS - 1, i, -1):
             value -= factor[i][j] * out[j]
         out[i] = value * factor[i][i]
-    for i in range(NEIGHBOURS):
+    for i in range(NEIGHBOURS):  # Rz' s = probe, so that the leverage is s's
         value = probe[i]
         for k in range(i):
             value -= factor[k][i] * solved[k]
         solved[i] = value * factor[i][i]
         leverage += solved[i] * solved[i]
-    out[NEIGHBOURS] = pivot
-    out[NEIGHBOURS + 1] = log_determinant
-    out[NEIGHBOURS + 2] = leverage
+    out[NOISE] = pivot
+    out[LOG_DETERMINANT] = log_determinant
+    out[LEVERAGE] = leverage
 
 
 def solve(
     const double[:, :, :, ::1] sums, const double[::1] priors, const double[:, :, ::1] probes,
     double[:, :, ::1] out,
 ):
-    """For each plane and direction, with V = sums + prior I: γ, then λ, ln det Vz and probe' Vz⁻¹ probe."""
+    """Fit a model for each plane and direction, to V = sums + prior I.
+
+    Parameters
+    ----------
+    sums : (C, DIRECTIONS, TERMS, TERMS), IN
+    priors : (C,), IN
+    probes : (C, DIRECTIONS, NEIGHBOURS), IN
+    out : (C, DIRECTIONS, LEVERAGE + 1), OUT
+        The models, laid out as in car_bands.pxd.
+    """
     cdef Py_ssize_t plane, direction
     for plane in range(sums.shape[0]):  # quicker than handing the GIL to another thread
         for direction in range(DIRECTIONS):
@@ -78,7 +94,7 @@ cdef inline void _filter(
     const float* row, const Py_ssize_t* offsets, const float* taps, Py_ssize_t count, float_out out
 ) noexcept nogil:
     cdef Py_ssize_t x, k
-    cdef float pairs[7]
+    cdef float pairs[NEIGHBOURS >> 1]
     for x in range(count):
         for k in range(NEIGHBOURS // 2):
             pairs[k] = taps[2 * k] * row[offsets[2 * k] + x] + taps[2 * k + 1] * row[offsets[2 * k + 1] + x]
@@ -124,7 +140,7 @@ cdef void _flush(Direction* directions, Py_ssize_t width, double* out) noexcept 
             sizes += directions[d].sizes[x]
             bells += directions[d].bells[x]
             directions[d].sizes[x] = directions[d].bells[x] = 0
-        out[2 * d] += 8 * sizes
+        out[2 * d] += SHRINK * sizes
         out[2 * d + 1] += bells - directions[d].padding
         directions[d].padding = 0
 
@@ -140,7 +156,7 @@ cdef void _sum_band(
     cdef Py_ssize_t d, k, y, start, stop, n_chunks = 0
     memset(directions, 0, sizeof(directions))
     for d in range(DIRECTIONS):
-        gain = 0.125 * sqrt(count / models[d * model_size + NEIGHBOURS])
+        gain = (1.0 / SHRINK) * sqrt(count / models[d * model_size + NOISE])
         directions[d].taps[NEIGHBOURS] = <float>gain
         for k in range(NEIGHBOURS):
             offset = neighbours + 2 * (d * TERMS + k)
@@ -169,9 +185,18 @@ def residual_sums(
     const int32_t[:, :, ::1] neighbours, const double[:, :, ::1] models, double count,
     float[:, :, ::1] scratch, double[:, :, ::1] out, Py_ssize_t first_task, Py_ssize_t stop_task,
 ):
-    """Write to `out[band, plane]` each direction's sums of |z| and exp(-z² / 2), for z = e / sqrt(λ / count).
+    """Sum |z| and exp(-z² / 2) over the support, for each model's residuals z = e / sqrt(λ / count).
 
-    `models` come from `solve`. Tasks and `scratch` are those of `car_lags.band_sums`.
+    Parameters
+    ----------
+    planes, itemsize : (C, H, W) pixels viewed as bytes, and the size of one, IN
+    support : (H, W), IN
+    origins, gains : (C,), that standardise the planes, IN
+    neighbours : (DIRECTIONS, TERMS, 2) offsets (dy, dx), IN
+    models : from `solve`, IN
+    scratch : as for `car_lags.band_sums`, SCRATCH
+    out : (bands, C, 2 * DIRECTIONS), OUT
+    first_task, stop_task : a range of tasks; task band * C + plane fills `out[band, plane]`
     """
     cdef Source source = source_of(planes, itemsize)
     cdef Py_ssize_t n_planes = planes.shape[0], n_rows = scratch.shape[1] - 2 * REACH

@@ -1,18 +1,21 @@
 """The feature blocks of fitted CAR models: coefficients, their sums over planes (α1), α2..α4 and β1..β12.
 
-Inputs are indexed (plane, direction, ...) and are in the units of the standardised planes. `models` come
-from `car_fit.solve`, `sums` and `totals` are the statistics without the prior, and `contrasts` are the
-planes' deviations in the units that the result is to have. `out` is (direction, 29 * planes + 14).
+`out` is the only output. Inputs are indexed (plane, direction, ...) and are in the units of the standardised
+planes. `models` come from `car_fit.solve`, `sums` and `totals` are the statistics without the prior, and
+`contrasts` are the planes' standard deviations in the result's units. `out` is (direction, 29 * planes + 14).
+
+The table in docs/descriptors/car.md gives each formula.
+Reference: `invariant` and `paper` in tests/reference/car.py.
 """
 
 from libc.math cimport M_PI, exp, lgamma, log, log1p, sqrt
 
-from car_bands cimport DIRECTIONS, NEIGHBOURS as ETA
+from car_bands cimport DIRECTIONS, LEVERAGE, LOG_DETERMINANT, NEIGHBOURS as ETA, NOISE
 from lanes cimport dot
 
 cdef enum:
-    PSI_0 = 13
-    NU_0 = 1
+    PSI_0 = 13  # the paper's pixel count ψ before any pixel is seen
+    NU_0 = 1  # and the degrees of freedom ν of its Student density
 
 
 cdef struct Scalars:
@@ -37,7 +40,7 @@ cdef void _shared(
     Scalars* out,
 ) noexcept nogil:
     """What both variants define alike. β1 and β2 come in holding their terms in the pixel count."""
-    cdef double noise = model[ETA], log_vz = model[ETA + 1], vy = squares + prior
+    cdef double noise = model[NOISE], log_vz = model[LOG_DETERMINANT], vy = squares + prior
     out.alpha4 = sqrt(max(squares - total * total / count, 0.0) / noise)
     out.beta1 += log(noise) + 2 * log(contrast)
     out.beta2 += log_vz + 2 * ETA * log(contrast)
@@ -64,7 +67,7 @@ def per_pixel(
             s = _lay_out(model, plane, n_planes, &out[d, 0])
             s.beta1, s.beta2 = -log(count), -ETA * log(count)
             _shared(model, sums[plane, d, ETA, ETA], totals[plane], priors[plane], count, contrasts[plane], s)
-            s.alpha2 = log1p(count * model[ETA + 2])
+            s.alpha2 = log1p(count * model[LEVERAGE])
             s.alpha3 = residuals[plane, d, 0] / count
             s.beta6 = log(sqrt(s.beta5 / (2 * M_PI)) * residuals[plane, d, 1] / count)
             s.beta7 = log1p(log(s.beta5) / 2)
@@ -91,9 +94,11 @@ def as_printed(
             s.beta1 = s.beta2 = log(PSI_0 / psi)
             _shared(model, sums[plane, d, ETA, ETA], totals[plane], priors[plane], count, contrasts[plane], s)
             vy = sums[plane, d, ETA, ETA] + priors[plane]
-            evidence = constant - (model[ETA + 1] + ETA * log_unit + nu * (log(model[ETA]) + log_unit)) / 2
-            s.alpha2 = 1 + model[ETA + 2]
-            s.alpha3 = sqrt(max(1 - priors[plane] * (1 + dot(model, model, ETA)) / model[ETA], 0.0))
+            evidence = constant - (
+                model[LOG_DETERMINANT] + ETA * log_unit + nu * (log(model[NOISE]) + log_unit)
+            ) / 2
+            s.alpha2 = 1 + model[LEVERAGE]
+            s.alpha3 = sqrt(max(1 - priors[plane] * (1 + dot(model, model, ETA)) / model[NOISE], 0.0))
             s.beta6 = log(sqrt(vy) * densities[plane, d])
             s.beta7 = log(max(evidence + (psi + 2) * (log(vy) + log_unit), 1.0))
             s.beta10 = exp(s.beta3 / 2)

@@ -4,6 +4,7 @@ Every entry is a sum M(u, v) of Y(p + u) Y(p + v) over the support. Pairs with t
 at the support's edges: moving both by one pixel adds the products just past the end of each run, and takes
 away those at its start. So each lag is summed once over the whole area, and the other entries follow in unit
 steps that cost only the perimeter. This is exact for a support of any shape.
+Reference: `rows.T @ rows`, for the rows of `scan` in tests/reference/car.py.
 """
 
 from cython.parallel cimport prange, threadid
@@ -12,7 +13,7 @@ from libc.string cimport memset
 
 from car_bands cimport MARGIN, REACH, find, load_band
 from inlining cimport not_inlined
-from lanes cimport dot, total
+from lanes cimport SUM_LANES, dot, total
 from source_rows cimport Source, source_of
 
 cdef enum:
@@ -21,7 +22,11 @@ cdef enum:
     LANES = 4
     CHUNK = 256  # pixels of a run at a time, so that the rows in reach stay in the first cache
     BATCH = 64  # edge pixels at a time
-    MOST_POINTS = 64
+    MOST_POINTS = 64  # distinct pixels that the moves along one axis read
+    SUM_SLOT = 40  # the LAGS slots come first, then the plain sum, the moves across and the moves down
+
+cdef enum:
+    LEFT, RIGHT, TOP, BOTTOM, EDGES
 
 
 cdef struct Steps:
@@ -42,20 +47,21 @@ cdef struct Edge:
 
 
 cdef void _flush(Edge* edge, Py_ssize_t stride, double* out) noexcept nogil:
+    """Add to each move's slot, with the edge's sign, the products at the waiting pixels."""
     cdef double values[MOST_POINTS][BATCH]
     cdef const Steps* steps = edge.steps
-    cdef Py_ssize_t i, k, offset, count = edge.count
+    cdef Py_ssize_t i, k, offset, count = edge.count, padded = (count + SUM_LANES - 1) & -SUM_LANES
     if not count:
         return
     for k in range(steps.n_points):
         offset = steps.points[2 * k] * stride + steps.points[2 * k + 1]
         for i in range(count):
             values[k][i] = edge.pixels[i][offset]
-        for i in range(count, (count + 7) & ~7):
+        for i in range(count, padded):
             values[k][i] = 0
     for k in range(steps.n_pairs):
         out[steps.first_slot + k] += edge.sign * dot(
-            values[steps.pairs[2 * k]], values[steps.pairs[2 * k + 1]], (count + 7) & ~7
+            values[steps.pairs[2 * k]], values[steps.pairs[2 * k + 1]], padded
         )
     edge.count = 0
 
@@ -100,7 +106,7 @@ cdef void _add_chunk(
     const double* row, Py_ssize_t count, Py_ssize_t stride, const Py_ssize_t* offsets, double* sums
 ) noexcept nogil:
     cdef double anchors[CHUNK + LANES]
-    cdef const double* top = row - REACH * stride
+    cdef const double* top = row - REACH * stride  # each lag sum is anchored at (-REACH, 0)
     cdef Py_ssize_t x, lane, group
     for x in range(count):
         anchors[x] = top[x]
@@ -116,32 +122,32 @@ cdef void _sum_band(
 ) noexcept nogil:
     cdef double sums[LAGS * LANES]
     cdef Py_ssize_t offsets[LAGS]
-    cdef Edge edges[4]  # left, right, top, bottom
+    cdef Edge edges[EDGES]
     cdef const double* row
     cdef Py_ssize_t k, y, start, stop
     memset(sums, 0, sizeof(sums))
     for k in range(LAGS):
         offsets[k] = lags[2 * k] * stride + lags[2 * k + 1]
-    for k in range(4):
-        edges[k].steps = across if k < 2 else down
-        edges[k].sign = 1 if k % 2 else -1
+    for k in range(EDGES):
+        edges[k].steps = across if k == LEFT or k == RIGHT else down
+        edges[k].sign = 1 if k == RIGHT or k == BOTTOM else -1
         edges[k].count = 0
     for y in range(n_rows):
         row = band + y * stride
         start = find(support, 1, 0, width)
         while start < width:
             stop = find(support, 0, start, width)
-            _note(&edges[0], row + start, stride, out)
-            _note(&edges[1], row + stop, stride, out)
-            _note_gaps(&edges[2], support - width, row, start, stop, stride, out)
-            _note_gaps(&edges[3], support + width, row + stride, start, stop, stride, out)
-            out[LAGS] += total(row + start, stop - start)
+            _note(&edges[LEFT], row + start, stride, out)
+            _note(&edges[RIGHT], row + stop, stride, out)
+            _note_gaps(&edges[TOP], support - width, row, start, stop, stride, out)
+            _note_gaps(&edges[BOTTOM], support + width, row + stride, start, stop, stride, out)
+            out[SUM_SLOT] += total(row + start, stop - start)
             while start < stop:
                 _add_chunk(row + start, min(<Py_ssize_t>CHUNK, stop - start), stride, offsets, sums)
                 start += CHUNK
             start = find(support, 1, stop, width)
         support += width
-    for k in range(4):
+    for k in range(EDGES):
         _flush(&edges[k], stride, out)
     for k in range(LAGS):
         out[k] = (sums[LANES * k] + sums[LANES * k + 1]) + (sums[LANES * k + 2] + sums[LANES * k + 3])
@@ -175,13 +181,20 @@ def band_sums(
     const double[::1] origins, const double[::1] gains, Route plan not None,
     double[:, :, ::1] scratch, double[:, :, ::1] out, Py_ssize_t first_task, Py_ssize_t stop_task,
 ):
-    """Fill `out[band, plane]` with the slots of the plan, for a range of these tasks.
+    """Fill the slots of a plan for some bands of rows.
 
-    `scratch` is (threads, rows of a band + 2 * REACH, at least W + 2 * MARGIN).
+    Parameters
+    ----------
+    planes, itemsize : (C, H, W) pixels viewed as bytes, and the size of one, IN
+    support : (H, W), IN
+    origins, gains : (C,), that standardise the planes, IN
+    scratch : (threads, rows of a band + 2 * REACH, at least W + 2 * MARGIN), SCRATCH
+    out : (bands, C, slots), OUT
+    first_task, stop_task : a range of tasks; task band * C + plane fills `out[band, plane]`
     """
     cdef const int32_t[:, ::1] lags = plan.lags, chain = plan.chain
-    cdef Steps across = _steps(plan.across_points, plan.across_pairs, LAGS + 1)
-    cdef Steps down = _steps(plan.down_points, plan.down_pairs, LAGS + 1 + across.n_pairs)
+    cdef Steps across = _steps(plan.across_points, plan.across_pairs, SUM_SLOT + 1)
+    cdef Steps down = _steps(plan.down_points, plan.down_pairs, SUM_SLOT + 1 + across.n_pairs)
     cdef Source source = source_of(planes, itemsize)
     cdef Py_ssize_t n_planes = planes.shape[0], n_rows = scratch.shape[1] - 2 * REACH
     cdef Py_ssize_t stride = scratch.shape[2], task, plane, first, stop, k
@@ -200,5 +213,5 @@ def band_sums(
         _sum_band(
             band, stride, &support[first, 0], stop - first, source.width, &lags[0, 0], &across, &down, slots
         )
-        for k in range(chain.shape[0]):
+        for k in range(chain.shape[0]):  # a row is (slot, earlier slot, sign): a move's change becomes its sum
             slots[chain[k, 0]] = slots[chain[k, 1]] + chain[k, 2] * slots[chain[k, 0]]

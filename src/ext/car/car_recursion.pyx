@@ -4,6 +4,9 @@ V is kept as U' D U, with U unit upper triangular, and takes each rank-one updat
 rotations without square roots, so it stays positive definite. With the pixel ordered last, the update yields
 the error e, the leverage h and λ on its way, and these give the Student density of the pixel. The three
 directions of a plane advance together in vector lanes, and planes run on separate threads.
+
+For term k of a pixel with value x and weight w, a rotation sets D' = D + w x², w' = w D / D', and for each
+later term t, t' = t - x U and U' = (D U + w x t) / D'. Reference: `log_predictions` in tests/reference/car.py.
 """
 
 from cython.parallel cimport prange
@@ -106,7 +109,11 @@ cdef not_inlined _surprises(
     const double* terms, const double* weights, Py_ssize_t count, double freedom, double* ratio,
     double_out noise, double_out out,
 ) noexcept nogil:
-    """Each pixel's -ln p, from what `_update` left. `noise`, which is λ, and `ratio` move on past them."""
+    """Each pixel's -ln p, from what `_update` left. `noise`, which is λ, and `ratio` move on past them.
+
+    With w = 1 / (1 + h), p = ratio sqrt(w / (π λ)) (1 + w e² / λ)^(-(ν + 1) / 2). The next `ratio` is
+    (ν / 2) / ratio, since Γ(x + 1) = x Γ(x).
+    """
     cdef double[BLOCK * LANES] squares, noises, powers, heights
     cdef double error
     cdef Py_ssize_t i, lane, at
@@ -159,8 +166,18 @@ def advance(
 ):
     """Take the next `count` pixels of the support in each plane and direction.
 
-    `factors` is (C, 15, 15, 4) and `cursors` (C, 3, 2). `freedom` is the first pixel's ν, and `ratio` its
-    Γ((ν + 1) / 2) / Γ(ν / 2). Each -ln p is added to `surprise` or, if that is None, p to `densities`.
+    Parameters
+    ----------
+    planes : (C, H, W), standardised, IN
+    support : (H, W), IN
+    neighbours : (DIRECTIONS, TERMS, 2) offsets (dy, dx), IN
+    factors : (C, TERMS, TERMS, LANES), U with D on its diagonal, INOUT
+    cursors : (C, DIRECTIONS, 2), the line and the position in it, INOUT
+    freedom, ratio : the first pixel's ν, and its Γ((ν + 1) / 2) / Γ(ν / 2)
+    densities : (C, DIRECTIONS), INOUT
+        Each pixel's p is added, unless there is a `surprise`.
+    surprise : (C, H, W) or None, INOUT
+        Each pixel's -ln p is added.
     """
     cdef Py_ssize_t height = planes.shape[1], width = planes.shape[2], plane, d, k
     cdef bint mapped = surprise is not None

@@ -1,4 +1,7 @@
-"""The two passes of the Karhunen-Loève transform: products of centred planes, and their projection."""
+"""The two passes of the Karhunen-Loève transform: products of centred planes, and their projection.
+
+Reference: `car` with `decorrelate=True` in tests/reference/car.py.
+"""
 
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport uint8_t
@@ -12,7 +15,17 @@ def products(
     const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize, const uint8_t[:, ::1] mask,
     const double[::1] means, double[:, :, ::1] scratch, double[:, :, ::1] rows,
 ):
-    """Fill the lower triangles of `rows`, (H, C, C), with each row's sums. `scratch` is (threads, C, W)."""
+    """Sum the products of centred planes along each row.
+
+    Parameters
+    ----------
+    planes, itemsize : (C, H, W) pixels viewed as bytes, and the size of one, IN
+    mask : (H, W) of 0 and 1, or None, IN
+    means : (C,), IN
+    scratch : (threads, C, W), SCRATCH
+    rows : (H, C, C), OUT
+        Only the lower triangles are written.
+    """
     cdef Source source = source_of(planes, itemsize)
     cdef const uint8_t* inside = start_of(mask)
     cdef Py_ssize_t y, i, j, thread
@@ -40,7 +53,16 @@ def project(
     const uint8_t[:, :, ::1] planes, Py_ssize_t itemsize, const double[::1] means,
     const double[:, ::1] axes, double[:, :, ::1] scratch, double[:, :, ::1] out,
 ):
-    """Plane i of `out` is the centred colour along `axes[i]`. `scratch` is (threads, C, W)."""
+    """Project each centred colour on the axes.
+
+    Parameters
+    ----------
+    planes, itemsize : (C, H, W) pixels viewed as bytes, and the size of one, IN
+    means : (C,), IN
+    axes : (C, C), one in each row, IN
+    scratch : (threads, C, W), SCRATCH
+    out : (C, H, W), OUT
+    """
     cdef Source source = source_of(planes, itemsize)
     cdef Py_ssize_t y, i, thread, n_planes = planes.shape[0]
     cdef int n_threads = scratch.shape[0]

@@ -1,4 +1,7 @@
-"""Histograms of planes over equal bins. Bytes are counted by value first, and binned afterwards."""
+"""Histograms of planes over equal bins. Bytes are counted by value first, and binned afterwards.
+
+Reference: `np.bincount` of the clipped bin numbers.
+"""
 
 from cython.parallel cimport prange
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -8,6 +11,8 @@ from common cimport band_start
 from source_rows cimport Source, load_row, source_of, start_of
 
 cdef enum:
+    VALUES = 256  # of a byte
+    PADDING = 16  # between tables, so that equal values do not share cache sets
     TABLES = 8  # neighbouring pixels are often equal, and one counter would make them wait for each other
 
 
@@ -20,7 +25,7 @@ cdef void _count_bytes(
     const uint8_t* values, const uint8_t* inside, Py_ssize_t start, Py_ssize_t stop,
     double origin, double gain, Py_ssize_t n_bins, int64_t* counts,
 ) noexcept nogil:
-    cdef uint32_t tables[TABLES][256 + 16]  # padded, so that equal values do not share cache sets
+    cdef uint32_t tables[TABLES][VALUES + PADDING]
     cdef uint64_t word
     cdef Py_ssize_t x, k
     memset(tables, 0, sizeof(tables))
@@ -36,9 +41,9 @@ cdef void _count_bytes(
     for x in range(start, stop):
         tables[0][values[x]] += 1 if inside == NULL else inside[x]
     for k in range(1, TABLES):
-        for x in range(256):
+        for x in range(VALUES):
             tables[0][x] += tables[k][x]
-    for x in range(256):
+    for x in range(VALUES):
         counts[_bin((x - origin) * gain, n_bins - 1)] += tables[0][x]
 
 
@@ -63,7 +68,13 @@ def count(
 ):
     """Add each pixel inside the mask to bin floor((value - origin) * gain), or to the nearer end bin.
 
-    `counts` is (threads, C, bins) and `scratch` (threads, W).
+    Parameters
+    ----------
+    planes, itemsize : (C, H, W) pixels viewed as bytes, and the size of one, IN
+    mask : (H, W) of 0 and 1, or None, IN
+    scratch : (threads, W), SCRATCH
+    counts : (threads, C, bins), INOUT
+        The caller adds up the threads.
     """
     cdef Source source = source_of(planes, itemsize)
     cdef const uint8_t* inside = start_of(mask)

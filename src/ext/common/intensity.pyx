@@ -1,6 +1,7 @@
 """Whole-image passes of the input gate: planes, luma, moments and linear rescaling.
 
 Float sums are kept per row in eight fixed lanes, so they do not depend on threads or vector width.
+Reference: `transpose`, `image @ [0.299, 0.587, 0.114]`, `mean` and `std`.
 """
 
 from cython.parallel cimport prange
@@ -10,6 +11,11 @@ from common cimport float_out, pixel, real
 
 cdef enum:
     LANES = 8
+    RUN = 256  # pixels converted to doubles at a time
+    SMALL_BYTES = 65536  # a plane up to this size is summed sooner than the GIL could be handed over
+    RED = 299  # thousandths of the BT.601 luma
+    GREEN = 587
+    BLUE = 114
     EXACT_RUN = 65536  # this many squares of bytes fit 32 bits
 
 
@@ -24,7 +30,7 @@ cdef inline void _split_three(
 
 
 def split_three(const pixel[:, :, ::1] image, pixel[:, :, ::1] planes, int n_threads):
-    """Copy (H, W, 3) into (3, H, W)."""
+    """Copy `image`, (H, W, 3), IN, to `planes`, (3, H, W), OUT."""
     cdef Py_ssize_t y
     for y in prange(image.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         _split_three(&image[y, 0, 0], &planes[0, y, 0], &planes[1, y, 0], &planes[2, y, 0], image.shape[1])
@@ -37,14 +43,15 @@ cdef inline void _luma_row(
     for x in range(width):
         # Whole-number weights keep equal lumas equal, and a grey picture stored as RGB unchanged.
         if pixel is uint8_t:
-            out[x] = <real><int32_t>(299 * red[x] + 587 * green[x] + 114 * blue[x]) / <real>1000
+            out[x] = <real><int32_t>(RED * red[x] + GREEN * green[x] + BLUE * blue[x]) / <real>1000
         else:
             out[x] = <real>(
-                green[x] + (299 * (<double>red[x] - green[x]) + 114 * (<double>blue[x] - green[x])) / 1000
+                green[x] + (RED * (<double>red[x] - green[x]) + BLUE * (<double>blue[x] - green[x])) / 1000
             )
 
 
 def luma(const pixel[:, :, ::1] planes, real[:, ::1] out, int n_threads):
+    """Write the luma of `planes`, (3, H, W), IN, to `out`, (H, W), OUT."""
     cdef Py_ssize_t y
     for y in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         _luma_row(&planes[0, y, 0], &planes[1, y, 0], &planes[2, y, 0], &out[y, 0], out.shape[1])
@@ -62,6 +69,7 @@ cdef inline void _byte_sums(const uint8_t* row, Py_ssize_t width, int64_t pivot,
         total += run_total
         squares += run_squares
         start += EXACT_RUN
+    # Σ (v - p) = Σ v - n p, and Σ (v - p)² = Σ v² - 2 p Σ v + n p², exactly.
     out[0] = total - width * pivot
     out[1] = squares - 2 * pivot * total + width * pivot * pivot
 
@@ -69,14 +77,14 @@ cdef inline void _byte_sums(const uint8_t* row, Py_ssize_t width, int64_t pivot,
 cdef inline void _row_sums(
     const pixel* row, const uint8_t* inside, Py_ssize_t width, double pivot, double* out
 ) noexcept nogil:
-    cdef double values[256]
+    cdef double values[RUN]
     cdef double total[LANES]
     cdef double squares[LANES]
     cdef Py_ssize_t start = 0, count, x, lane
     for lane in range(LANES):
         total[lane] = squares[lane] = 0
     while start < width:
-        count = min(256, width - start)
+        count = min(<Py_ssize_t>RUN, width - start)
         for x in range(count):
             values[x] = row[start + x] - pivot
         if inside != NULL:
@@ -89,7 +97,7 @@ cdef inline void _row_sums(
             for lane in range(LANES):
                 total[lane] += values[LANES * x + lane]
                 squares[lane] += values[LANES * x + lane] * values[LANES * x + lane]
-        start += 256
+        start += RUN
     out[0] = out[1] = 0
     for lane in range(LANES):
         out[0] += total[lane]
@@ -110,11 +118,19 @@ cdef inline void _any_row_sums(
 def sums(
     const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double pivot, double[:, ::1] rows, int n_threads
 ):
-    """The sums of (value - pivot) and of its square inside the mask. `rows` is (H, 2) scratch."""
+    """Return the sums of (value - pivot) and of its square, inside the mask.
+
+    Parameters
+    ----------
+    plane : (H, W), IN
+    mask : (H, W) of 0 and 1, or None, IN
+    pivot : a pixel's value, so that the squares do not cancel
+    rows : (H, 2), SCRATCH
+    """
     cdef Py_ssize_t y, height = plane.shape[0], width = plane.shape[1]
     cdef bint masked = mask is not None
     cdef double total = 0, squares = 0
-    if not masked and height * width * sizeof(pixel) <= 2**16:  # quicker than handing the GIL to another thread
+    if not masked and height * width * sizeof(pixel) <= SMALL_BYTES:
         for y in range(height):
             _any_row_sums(&plane[y, 0], NULL, width, pivot, &rows[y, 0])
     else:
@@ -145,7 +161,14 @@ def rescale(
     const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double origin, double gain, float low, float high,
     float[:, ::1] out, int n_threads,
 ):
-    """Write (value - origin) * gain, clipped to low..high, and 0 outside the mask."""
+    """Write (value - origin) * gain, clipped to low..high, and 0 outside the mask.
+
+    Parameters
+    ----------
+    plane : (H, W), IN
+    mask : (H, W) of 0 and 1, or None, IN
+    out : (H, W), OUT
+    """
     cdef Py_ssize_t y
     cdef bint masked = mask is not None
     for y in prange(plane.shape[0], nogil=True, num_threads=n_threads, schedule="static"):

@@ -1,6 +1,7 @@
 """One step of a Gaussian pyramid: the (1, 2, 1) / 4 filter along both axes, at even rows and columns only.
 
 The border is mirrored without repeating the edge pixel.
+Reference: `halve` in tests/reference/car.py.
 """
 
 from cython.parallel cimport prange
@@ -23,13 +24,14 @@ cdef inline void _halve_row(
     double* above, const double* centre, const double* below, Py_ssize_t width, double_out out
 ) noexcept nogil:
     """Overwrites `above`, which has a spare cell at each end."""
+    cdef double sixteenth = 0.0625  # 1 / 4 for each axis
     cdef Py_ssize_t x
     for x in range(width):
         above[x] = (above[x] + below[x]) + 2 * centre[x]
     (above - 1)[0] = above[_reflect(-1, width)]
     above[width] = above[_reflect(width, width)]
     for x in range((width + 1) // 2):
-        out[x] = 0.0625 * ((above[2 * x - 1] + above[2 * x + 1]) + 2 * above[2 * x])
+        out[x] = sixteenth * ((above[2 * x - 1] + above[2 * x + 1]) + 2 * above[2 * x])
 
 
 cdef void _halve_rows(
@@ -59,9 +61,19 @@ def halve(
     const double[::1] origins, const double[:, ::1] gains, double[:, ::1] scratch,
     double[:, :, ::1] out, double[:, :, ::1] rows,
 ):
-    """Halve each plane less its origin, with 0 outside the mask, and multiply the result by any `gains`.
+    """Halve each plane less its origin, with 0 outside the mask.
 
-    `scratch` has 3 * (W + 2) cells a thread. `rows` receives each new row's sum and sum of squares.
+    Parameters
+    ----------
+    planes, itemsize : (C, H, W) pixels viewed as bytes, and the size of one, IN
+    mask : (H, W) of 0 and 1, or None, IN
+    origins : (C,), IN
+    gains : (h, w) or None, IN
+        Factors for the result, where h = ceil(H / 2) and w = ceil(W / 2).
+    scratch : (threads, 3 * (W + 2)), SCRATCH
+    out : (C, h, w), OUT
+    rows : (C, h, 2), OUT
+        Each new row's sum and sum of squares.
     """
     cdef Source source = source_of(planes, itemsize)
     cdef const uint8_t* inside = start_of(mask)
@@ -80,7 +92,7 @@ def halve(
 
 
 def moments(const double[:, :, ::1] rows, double count, double[:, ::1] out):
-    """The means and deviations of `count` pixels a plane, from the `rows` of `halve`."""
+    """Write to `out`, (2, C), the mean and standard deviation of `count` pixels, from the `rows` of `halve`."""
     cdef Py_ssize_t plane, y
     cdef double mean, squares
     for plane in range(rows.shape[0]):

@@ -12,6 +12,7 @@ from common cimport pixel
 from source_rows cimport start_of
 
 cdef enum:
+    SMALL_BYTES = 262144  # a plane up to this size is surveyed sooner than the GIL could be handed over
     LANES = 128  # running extremes; gcc does not vectorise a single minimum of floats
     SAMPLE = 64
     TAIL = 7  # sampled pixels that lie beyond each end of the bulk
@@ -134,7 +135,7 @@ def survey(const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, Py_ssize_t mos
     cdef const uint8_t* inside = start_of(mask)
     cdef Py_ssize_t height = plane.shape[0], width = plane.shape[1]
     cdef Survey out
-    if height * width * sizeof(pixel) <= 2**18:  # quicker than handing the GIL to another thread
+    if height * width * sizeof(pixel) <= SMALL_BYTES:
         out = _survey(&plane[0, 0], inside, height, width, most_lines)
     else:
         with nogil:

@@ -2,6 +2,9 @@
 
 A narrow panel of references is transposed into the first cache, so that the inner loop runs across references
 and each pair's sum keeps one order. Two queries pass over it at a time, with their sums in registers.
+
+`texcore.distances` states how each distance follows from these sums. Reference: `ORACLES` in
+tests/test_distances.py.
 """
 
 from cython.parallel cimport prange
@@ -14,15 +17,18 @@ from lanes cimport total
 
 cdef enum:
     WIDTH = 20  # doubles in a panel's row; gcc would unroll 16 early, and then vectorise across features
-    FEATURES = 256
-    QUERIES = 512
+    FEATURES = 256  # rows of a panel; this many minima must add up within int32
+    QUERIES = 512  # that pass over one panel
+    RUN = 256  # gaps that are summed at a time
 
-cdef enum Term:
+cdef enum Term:  # `texcore.distances` reads the numbers from TERMS
     LEAST  # min(q, r)
     ABSOLUTE  # |q - r|
     SQUARE  # (q - r)^2
     RECIPROCAL  # 1 / (q + r)
     PRODUCT  # q r
+
+TERMS = (LEAST, ABSOLUTE, SQUARE, RECIPROCAL, PRODUCT)
 
 ctypedef fused number:
     int32_t
@@ -39,8 +45,9 @@ cdef inline number _term(Term term, number q, number r) noexcept nogil:
 cdef inline void _two_queries(
     Term term, const number* first, const number* second, const number* panel, Py_ssize_t length, double* sums
 ) noexcept nogil:
+    """Write to `sums` the first query's sum with each reference of the panel, and then the second's."""
     cdef number[2 * WIDTH] one, other
-    cdef Py_ssize_t j, k = 0, width = 8 * WIDTH // sizeof(number)
+    cdef Py_ssize_t j, k = 0, width = WIDTH * sizeof(double) // sizeof(number)
     cdef volatile Py_ssize_t stop = length  # or gcc takes two features a turn, and runs out of registers
     for j in range(width):
         one[j] = other[j] = 0
@@ -56,6 +63,7 @@ cdef inline void _two_queries(
 cdef inline void _reciprocals(
     const double* query, const double* panel, Py_ssize_t length, double* sums
 ) noexcept nogil:
+    """Σ 1 / (q + r), by 1/a + 1/b + 1/c + 1/d = ((a + b) c d + (c + d) a b) / (a b c d)."""
     cdef double found[WIDTH]
     cdef double a, b, c, d
     cdef Py_ssize_t j, k = 0
@@ -97,10 +105,11 @@ cdef void _block(
     Term term, const number[:, ::1] queries, const number[:, ::1] references, double[:, ::1] out,
     Py_ssize_t top, Py_ssize_t left,
 ) noexcept nogil:
+    """Fill `out` for the queries from `top` and one panel's width of references from `left`."""
     cdef number memory[2 * WIDTH * (FEATURES + 1)]
     cdef double sums[4 * WIDTH]
     cdef number* panel = <number*>cache_line(memory)
-    cdef Py_ssize_t width = 8 * WIDTH // sizeof(number), count = min(width, out.shape[1] - left)
+    cdef Py_ssize_t width = WIDTH * sizeof(double) // sizeof(number), count = min(width, out.shape[1] - left)
     cdef Py_ssize_t bottom = min(top + QUERIES, out.shape[0]), start = 0, length, i, j, k, side
     cdef const number* row
     cdef double* found
@@ -122,8 +131,18 @@ cdef void _block(
 def sum_terms(
     int term, const number[:, ::1] queries, const number[:, ::1] references, double[:, ::1] out, int n_threads
 ):
-    """Any 256 minima must add up within int32."""
-    cdef Py_ssize_t width = 8 * WIDTH // sizeof(number), across = (out.shape[1] + width - 1) // width, block
+    """Sum a term over each pair's features.
+
+    Parameters
+    ----------
+    term : one of TERMS
+        Rows of int32 take LEAST, and doubles the others.
+    queries : (n, m), IN
+    references : (k, m), IN
+    out : (n, k), OUT
+    """
+    cdef Py_ssize_t width = WIDTH * sizeof(double) // sizeof(number)
+    cdef Py_ssize_t across = (out.shape[1] + width - 1) // width, block
     cdef Py_ssize_t n_blocks = across * ((out.shape[0] + QUERIES - 1) // QUERIES)
     for block in prange(n_blocks, nogil=True, num_threads=n_threads, schedule="guided"):
         _block(<Term>term, queries, references, out, block // across * QUERIES, block % across * width)
@@ -131,25 +150,26 @@ def sum_terms(
 
 cdef double _gaps(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
     """Σ abs(a - b), or Σ abs(a) where b is NULL."""
-    cdef double gaps[256]
+    cdef double gaps[RUN]
     cdef double found = 0
-    cdef Py_ssize_t start, x
-    for start in range(0, count, 256):
-        for x in range(min(256, count - start)):
+    cdef Py_ssize_t run, start, x
+    for run in range((count + RUN - 1) // RUN):
+        start = run * RUN
+        for x in range(min(<Py_ssize_t>RUN, count - start)):
             gaps[x] = fabs(a[start + x] - b[start + x] if b != NULL else a[start + x])
-        found += total(gaps, min(256, count - start))
+        found += total(gaps, min(<Py_ssize_t>RUN, count - start))
     return found
 
 
 def magnitudes(const double[:, ::1] rows, double[::1] out, int n_threads):
-    """Each row's Σ abs(value)."""
+    """Write each row's Σ abs(value) to `out`."""
     cdef Py_ssize_t i
     for i in prange(rows.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         out[i] = _gaps(&rows[i, 0], NULL, rows.shape[1])
 
 
 cdef inline int64_t _round_row(const double* row, double gain, int32_t* out, Py_ssize_t count) noexcept nogil:
-    cdef double whole = 6755399441055744.0  # 1.5 * 2^52, whose last bit is worth 1
+    cdef double whole = 6755399441055744.0  # 1.5 * 2^52: its last bit is worth 1, so adding it rounds
     cdef int64_t found = 0
     cdef Py_ssize_t x
     for x in range(count):
@@ -161,7 +181,17 @@ cdef inline int64_t _round_row(const double* row, double gain, int32_t* out, Py_
 def round_rows(
     const double[:, ::1] rows, const double[::1] gains, int32_t[:, ::1] out, double[::1] sums, int n_threads
 ):
-    """Each row times its gain, rounded, and the sum of that."""
+    """Put rows in fixed point.
+
+    Parameters
+    ----------
+    rows : (n, m), IN
+    gains : (n,), IN
+    out : (n, m), OUT
+        Each row times its gain, rounded.
+    sums : (n,), OUT
+        The sum of each row of `out`.
+    """
     cdef Py_ssize_t i
     for i in prange(rows.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         sums[i] = _round_row(&rows[i, 0], gains[i], &out[i, 0], rows.shape[1])
@@ -171,7 +201,18 @@ def minima_to_l1(
     const double[:, ::1] queries, const double[:, ::1] references, const double[::1] of_queries,
     const double[::1] of_references, double unit, const double[::1] floors, double[:, ::1] out, int n_threads,
 ):
-    """Turn Σ min(q, r) of rounded rows into Σ abs(q - r). Under a query's floor, sum the doubles instead."""
+    """Finish an L1 distance in fixed point, by Σ abs(q - r) = Σ q + Σ r - 2 Σ min(q, r).
+
+    Parameters
+    ----------
+    queries, references : (n, m) and (k, m), not rounded, IN
+    of_queries, of_references : their `sums` from `round_rows`, IN
+    unit : what 1 is worth in fixed point
+    floors : (n,), IN
+        A result under its query's floor, in fixed point, is too coarse, and is summed again in doubles.
+    out : (n, k), INOUT
+        Σ min(q, r) on entry, and the distances on return.
+    """
     cdef Py_ssize_t i, j
     cdef double found
     for i in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):

@@ -2,6 +2,7 @@
 
 A cell of side s has (s + 1)² pixels, because it shares its edges. The smallest come from 3x3 windows, and
 each larger one from four cells. A strip of 64 rows and 256 columns goes through all sizes at once.
+Reference: `differential_dimension` in tests/reference/fractal.py.
 """
 
 from cython.parallel cimport prange
@@ -13,6 +14,9 @@ cdef enum:
     ROWS = 32  # of the smallest cells, in a tile
     COLUMNS = 128
     LANES = 4
+
+cdef enum:  # the sums of one size of cell
+    COUNT, TOTAL, SQUARES, N_SUMS
 
 
 cdef inline pixel _extreme(pixel a, pixel b, bint highest) noexcept nogil:
@@ -43,20 +47,20 @@ cdef inline void _add_ranges(
     cdef double ranges[COLUMNS]
     cdef double totals[2][LANES]
     cdef unsigned int n_cells = count, total = 0, squares = 0
-    cdef uint8_t spread
+    cdef uint8_t gap
     cdef Py_ssize_t x, lane
     if whole != NULL:
         n_cells = 0
         for x in range(count):
             n_cells += whole[x]
-    sums[0] += n_cells
+    sums[COUNT] += n_cells
     if pixel is uint8_t and whole == NULL:
         for x in range(count):
-            spread = high[x] - low[x]
-            total += spread
-            squares += spread * spread
-        sums[1] += total
-        sums[2] += squares
+            gap = high[x] - low[x]
+            total += gap
+            squares += gap * gap
+        sums[TOTAL] += total
+        sums[SQUARES] += squares
         return
     for x in range(count):
         ranges[x] = <double>high[x] - low[x]
@@ -71,8 +75,8 @@ cdef inline void _add_ranges(
         for lane in range(LANES):
             totals[0][lane] += ranges[LANES * x + lane]
             totals[1][lane] += ranges[LANES * x + lane] * ranges[LANES * x + lane]
-    sums[1] += (totals[0][0] + totals[0][1]) + (totals[0][2] + totals[0][3])
-    sums[2] += (totals[1][0] + totals[1][1]) + (totals[1][2] + totals[1][3])
+    sums[TOTAL] += (totals[0][0] + totals[0][1]) + (totals[0][2] + totals[0][3])
+    sums[SQUARES] += (totals[1][0] + totals[1][1]) + (totals[1][2] + totals[1][3])
 
 
 cdef void _sum_tile(
@@ -90,7 +94,9 @@ cdef void _sum_tile(
     for level in range(n_levels):
         for y in range(n_rows):
             at = y * COLUMNS
-            _add_ranges(&low[at], &high[at], NULL if mask == NULL else &whole[at], n_columns, sums + 3 * level)
+            _add_ranges(
+                &low[at], &high[at], NULL if mask == NULL else &whole[at], n_columns, sums + N_SUMS * level
+            )
         n_rows, n_columns = n_rows // 2, n_columns // 2
         _pool(&low[0], COLUMNS, 2, False, &low[0], n_rows, n_columns)
         _pool(&high[0], COLUMNS, 2, True, &high[0], n_rows, n_columns)
@@ -99,9 +105,14 @@ cdef void _sum_tile(
 
 
 def sum_ranges(const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double[:, :, ::1] sums, int n_threads):
-    """Add the count, sum and sum of squares of the ranges of the cells that lie wholly in the mask.
+    """Add up the ranges of the cells that lie wholly in the mask.
 
-    `sums` is (ceil(H / 64), levels, 3), for sides 2, 4, ... up to 64 at most.
+    Parameters
+    ----------
+    plane : (H, W), IN
+    mask : (H, W) of 0 and 1, or None, IN
+    sums : (ceil(H / 64), levels, N_SUMS) of zeros, INOUT
+        For each strip, and sides 2, 4, ... up to 64 at most: the count, sum and sum of squares of the ranges.
     """
     cdef Py_ssize_t n_rows = (plane.shape[0] - 1) // 2, n_columns = (plane.shape[1] - 1) // 2, strip, part, y, x
     cdef bint masked = mask is not None

@@ -471,9 +471,9 @@ cdef double _cut_boxes(const Grid* grid) noexcept nogil:
 
 cdef void _drop_lone_pixels(uint64_t* bits, const Bitmap* image) noexcept nogil:
     """Clear each pixel that has none of its eight neighbours set."""
-    cdef Py_ssize_t width = image.stride, strip, x, column
+    cdef Py_ssize_t width = image.stride, x, column
     cdef uint64_t near
-    for strip in range((image.bottom + 63) // 64):
+    for _ in range((image.bottom + 63) // 64):
         for x in range(width):
             if not bits[x]:
                 continue

@@ -2,6 +2,7 @@
 
 A pixel is a word with its class's bit set, so an OR gives all the classes in a box. Each bit position is
 then counted with adds on nibbles and bytes, which keep many counters in one vector.
+Reference: `class_counts` in tests/reference/fractal.py.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
@@ -18,6 +19,11 @@ cdef enum:
 
 
 cdef inline void _count_bits(uint32_t* words, Py_ssize_t count, int64_t* totals) noexcept nogil:
+    """Add to `totals[k]` how many words have bit k set. `words` is padded with zeros to a whole GROUP.
+
+    Byte j of `counters[bit][lane]` counts bit 8 j + bit, so no byte may pass 255.
+    """
+    cdef uint32_t nibble_ones = 0x11111111U, low_nibbles = 0x0F0F0F0FU, low_bytes = 0x00FF00FFU
     cdef uint32_t counters[8][8]
     cdef uint32_t nibbles, even, odd
     cdef const uint32_t* group
@@ -34,14 +40,14 @@ cdef inline void _count_bits(uint32_t* words, Py_ssize_t count, int64_t* totals)
             for lane in range(8):
                 nibbles = 0
                 for vector in range(8):
-                    nibbles += group[8 * vector + lane] >> bit & 0x11111111U
-                counters[bit][lane] += nibbles & 0x0F0F0F0FU
-                counters[bit + 4][lane] += nibbles >> 4 & 0x0F0F0F0FU
+                    nibbles += group[8 * vector + lane] >> bit & nibble_ones
+                counters[bit][lane] += nibbles & low_nibbles
+                counters[bit + 4][lane] += nibbles >> 4 & low_nibbles
     for bit in range(8):
         even = odd = 0
         for lane in range(8):
-            even += counters[bit][lane] & 0x00FF00FFU
-            odd += counters[bit][lane] >> 8 & 0x00FF00FFU
+            even += counters[bit][lane] & low_bytes
+            odd += counters[bit][lane] >> 8 & low_bytes
         totals[bit] += even & 0xFFFFU
         totals[bit + 8] += odd & 0xFFFFU
         totals[bit + 16] += even >> 16

@@ -2,6 +2,7 @@
 
 A disc is a run of columns, so each row first sums its columns at every half-height, and a disc of radius r
 then adds 2r + 1 of those sums. Nothing is subtracted, so a faint disc beside a bright one keeps its digits.
+Reference: `density` in tests/reference/fractal.py.
 """
 
 from cython.parallel cimport prange
@@ -12,8 +13,8 @@ from logarithm cimport quick_log2
 
 cdef enum:
     RADIUS = 8
-    TILE = 256
-    LINE = TILE + 2 * RADIUS
+    TILE = 256  # pixels of a row at a time
+    LINE = TILE + 2 * RADIUS  # `columns[h * LINE + x]` sums column x over the 2 h + 1 rows about this one
 
 
 cdef inline float _pair(const float* columns, int half_height, int offset) noexcept nogil:
@@ -25,6 +26,7 @@ cdef inline float _three_pairs(const float* columns, int half_height) noexcept n
 
 
 cdef inline void _disc_masses(const float* columns, float_out masses, Py_ssize_t count) noexcept nogil:
+    """Fill row r - 1 of `masses` for radius r: at offset d, a disc has half-height floor(sqrt(r² - d²))."""
     cdef const float* c
     cdef Py_ssize_t x
     for x in range(count):
@@ -99,9 +101,14 @@ def slopes(
     const float[:, ::1] measure, Py_ssize_t top, Py_ssize_t left, const float[::1] floors,
     const float[::1] weights, float[:, ::1] out, int n_threads,
 ):
-    """Σ weights[r − 1] · log2(floors[r − 1] + the sum of |measure| within r), with mirrored borders.
+    """Write Σ weights[r − 1] · log2(floors[r − 1] + the sum of |measure| within r), with mirrored borders.
 
-    `out` is the part of the plane from (top, left).
+    Parameters
+    ----------
+    measure : (H, W), IN
+    floors, weights : (RADIUS,), IN
+    out : OUT
+        The part of the plane from (top, left).
     """
     cdef Py_ssize_t height = measure.shape[0], width = measure.shape[1], y, x, tile
     for y in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="guided"):

@@ -1,4 +1,7 @@
-"""The multifractal spectrum's two ends: its measures of a blurred image, and box counts of level sets."""
+"""The multifractal spectrum's two ends: its measures of a blurred image, and box counts of level sets.
+
+Reference: `measures` and `multifractal` in tests/reference/fractal.py.
+"""
 
 from cython.parallel cimport prange
 from libc.math cimport fabsf, sqrtf
@@ -10,6 +13,7 @@ from common cimport band_start, float_out
 cdef enum:
     INTENSITY = 0
     GRADIENT = 1
+    LAPLACIAN = 2
 
 
 cdef inline void _measure_row(
@@ -22,20 +26,27 @@ cdef inline void _measure_row(
     if kind == INTENSITY:
         for x in range(count):
             out[x] = floor + row[x]
-    elif kind == GRADIENT:
+    elif kind == GRADIENT:  # the root of the summed squares of four derivatives, over steps of 2 and 2 √2
         for x in range(count):
             across, down = row[x + 1] - row[x - 1], below[x] - above[x]
             falling, rising = below[x + 1] - above[x - 1], below[x - 1] - above[x + 1]
             out[x] = floor + sqrtf(
                 <float>0.25 * (across * across + down * down) + <float>0.125 * (falling * falling + rising * rising)
             )
-    else:
+    elif kind == LAPLACIAN:
         for x in range(count):
             out[x] = floor + fabsf((row[x - 1] + row[x + 1]) + (above[x] + below[x]) - <float>4 * row[x])
 
 
 def measure(const float[:, ::1] blurred, int kind, float floor, float[:, ::1] out, int n_threads):
-    """`floor` plus the intensity (kind 0), gradient (1) or Laplacian (2), without a border of one pixel."""
+    """Write `floor` plus a measure.
+
+    Parameters
+    ----------
+    blurred : (H, W), IN
+    kind : INTENSITY, GRADIENT or LAPLACIAN
+    out : (H - 2, W - 2), OUT
+    """
     cdef Py_ssize_t y
     for y in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
         _measure_row(kind, &blurred[y + 1, 1], blurred.shape[1], floor, &out[y, 0], out.shape[1])
@@ -60,9 +71,14 @@ def count_level_sets(
     const float[:, ::1] values, Py_ssize_t top, Py_ssize_t left, const uint8_t[:, ::1] blocks,
     float low, float step, int n_levels, int64_t[:, :, ::1] counts,
 ):
-    """Count the boxes that each level occupies, in the 8x8 `blocks` that are set; these start at (top, left).
+    """Count the boxes that each level occupies. Level k is from low + k * step; the end ones are open.
 
-    Level k is from low + k * step; the first and last are open-ended. `counts` is (threads, 4, 32).
+    Parameters
+    ----------
+    values : (H, W), IN
+    blocks : IN
+        Which 8x8 blocks count, on a grid that starts at (top, left).
+    counts : (threads, BOX_SIZES, CLASSES), INOUT
     """
     cdef Py_ssize_t n_strips = blocks.shape[0], width = BLOCK * blocks.shape[1], band, strip, part, x
     cdef int n_bands = counts.shape[0]

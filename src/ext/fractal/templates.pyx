@@ -3,6 +3,7 @@
 Gradient magnitudes are rounded to whole numbers and summed into one integral image for each of eight
 directions. Those sums wrap round, but a window's sum is exact, and costs four reads at any size. Only the
 18 integral rows that a window can reach are kept, for one tile of columns at a time.
+Reference: `template_counts` in tests/reference/fractal.py.
 """
 
 from cython.parallel cimport prange
@@ -16,10 +17,11 @@ from common cimport band_start
 cdef enum:
     DIRECTIONS = 8
     WINDOWS = 8  # and the largest window's radius
-    LINE = STRIP_WIDTH + 2 * WINDOWS + 8
+    LINE = STRIP_WIDTH + 2 * WINDOWS + 8  # one direction of an integral row: a zero, the columns, and padding
     ROW = DIRECTIONS * LINE
-    RING = 2 * WINDOWS + 2
-    STRIP = BLOCK * STRIP_WIDTH
+    RING = 2 * WINDOWS + 2  # integral rows that are kept
+    STRIP = BLOCK * STRIP_WIDTH  # the class bits of one window size, for a row of blocks
+    ALLOWANCE = 4  # keeps an exact eighth of the votes, and so a flat window, present after rounding
 
 SCRATCH_WORDS = RING * ROW + WINDOWS * STRIP
 
@@ -36,6 +38,7 @@ cdef inline void _integrate_row(
     for x in range(count):
         across, up = row[x + 1] - row[x - 1], row[x - stride] - row[x + stride]
         magnitudes[x] = <int32_t>(sqrtf(across * across + up * up) + <float>0.5)
+        # Directions go anticlockwise from the right in steps of 45°: 0 and 4 are level, 2 and 6 upright.
         level, upright = 4 * (across < 0), 2 + 4 * (up < 0)
         diagonal = 1 + 4 * (up < 0) + 2 * ((across < 0) ^ (up < 0))
         diagonal = upright if fabsf(across) < tangent * fabsf(up) else diagonal
@@ -71,8 +74,7 @@ cdef inline void _classify_row(
         for d in range(DIRECTIONS):
             sums[d] = <int32_t>(_along(below + x, side, d) - _along(above + x, side, d))
             eighth += sums[d]
-        # The allowance keeps an exact eighth, and so a flat window, present after rounding.
-        eighth = (eighth >> 3) - 4
+        eighth = (eighth >> 3) - ALLOWANCE
         code = 0
         for d in range(DIRECTIONS):
             code |= (sums[d] >= eighth) << d
@@ -113,10 +115,17 @@ def count_templates(
     const float[:, ::1] plane, Py_ssize_t top, Py_ssize_t left, const uint8_t[:, ::1] blocks,
     const uint32_t[::1] classes, uint32_t[:, ::1] scratch, int64_t[:, :, :, ::1] counts,
 ):
-    """Count the boxes that each template occupies, in the 8x8 `blocks` that are set; these start at (top, left).
+    """Count the boxes that each template occupies.
 
-    `plane` spans at most 2**22 and extends 9 pixels past the blocks. `classes` gives the class bit of each
-    set of directions. `scratch` is (threads, SCRATCH_WORDS), and `counts` is (threads, windows, 4, 32).
+    Parameters
+    ----------
+    plane : IN
+        It spans at most 2**22, so that sums fit, and extends WINDOWS + 1 pixels past the blocks.
+    blocks : IN
+        Which 8x8 blocks count, on a grid that starts at (top, left).
+    classes : (256,), the class bit of each set of directions, IN
+    scratch : (threads, SCRATCH_WORDS), SCRATCH
+    counts : (threads, WINDOWS, BOX_SIZES, CLASSES), INOUT
     """
     cdef Py_ssize_t n_strips = blocks.shape[0], width = BLOCK * blocks.shape[1], band, strip, part, x
     cdef int n_bands = counts.shape[0]

@@ -79,8 +79,9 @@ def fractal_dimension(
     if type(image) is np.ndarray and image.dtype.kind == "b":
         flags = image.ndim == 2  # the luma of several planes has other values than 0 and 1
         image = image.view(np.uint8)  # spares the gate a copy, which would take as long as the counting
-    picture = admit(image, mask, grey=True, outliers="ignore")
-    if method not in ("variogram", "differential") and (found := _binary(picture, levels, flags)):
+    if method not in ("variogram", "differential") and (
+        found := _binary(admit(image, mask, grey=True, outliers="ignore"), levels, flags)
+    ):
         return np.array(found)
     if method == "binary":
         raise ValueError(
