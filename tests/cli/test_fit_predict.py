@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.images import PHOTOGRAPHS, disc, noise, texture
 from texcore import Recognizer
-from texcore.io import read_image
+from texcore.io import image_files, read_image
 
 FIT = ("fit", "references", "-o", "model.npz", "-d", "lbp:radius=1+2")
 
@@ -36,11 +36,20 @@ def test_fit_then_predict(cli):
     assert "6 references of 3 classes" in cli(*FIT).out
     run = cli("predict", "model.npz", "queries", "--json", "out.json", "--csv", "out.csv")
     heading, *rows = (line.split() for line in run.out.splitlines())
-    assert (run.status, heading) == (0, ["path", "label", "distance", "margin", "source"])
+    assert (run.status, heading) == (
+        0,
+        ["path", "label", "probability", "distance", "margin", "source", "others"],
+    )
     assert [row[1] for row in rows] == sorted(PHOTOGRAPHS)
     expected = Recognizer.load("model.npz").match([row[0] for row in rows])
     assert [match["distance"] for match in matches()] == expected.distance.tolist()
     assert matches()[0]["zoom"] is None
+    shares = np.sort(Recognizer.load("model.npz").predict_proba([row[0] for row in rows]))[:, ::-1]
+    assert [[match[f"probability_{place}"] for place in "123"] for match in matches()] == shares.tolist()
+    assert all(
+        (match["class_1"], match["class_2"]) == (row[1], row[6])
+        for match, row in zip(matches(), rows, strict=True)
+    )
     with open("out.csv") as stream:
         assert [float(row["margin"]) for row in csv.DictReader(stream)] == expected.margin.tolist()
 
@@ -72,6 +81,69 @@ def test_add_and_threshold(cli):
     assert "unknown" not in cli("predict", "model.npz", "static.png", "--threshold", "inf").out
     assert "7 references of 4 classes" in cli("fit", "more", "-o", "model.npz", "--add").out
     assert cli("predict", "model.npz", "static.png").out.splitlines()[1].split()[1] == "static"
+
+
+def test_an_automatic_threshold_is_judged_again_and_a_class_named_unknown_is_told_apart(cli):
+    os.renames("references/gravel", "more/unknown")
+    Image.fromarray(noise((128, 128))).save("queries/static.png")
+    cli(*FIT, "--threshold", "auto")
+    before = Recognizer.load("model.npz").threshold
+    os.rename("queries/gravel.png", "more/unknown/3.png")
+    Image.fromarray(texture((100, 100)) // 32).save("more/unknown/4.png")
+    cli("fit", "more", "-o", "model.npz", "--add")
+    model = Recognizer.load("model.npz")
+    assert before != model.threshold == model.suggest_threshold()
+    run = cli(
+        "predict",
+        "model.npz",
+        "more/unknown/1.png",
+        "queries/static.png",
+        "--json",
+        "out.json",
+        "--threshold",
+        1e-6,
+    )
+    assert [(match["label"], match["rejected"]) for match in matches()] == [
+        ("unknown", False),
+        ("(unknown)", True),
+    ]
+    assert "rejected" in run.out
+
+
+def test_several_descriptors_your_own_and_specimens(cli, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "my_levels.py").write_text("def levels(image): return [image.mean(), image.std()]")
+    for name in PHOTOGRAPHS:
+        for number in "12":
+            os.renames(f"references/{name}/{number}.png", f"references/{name}/plank{number}/a.png")
+    own = ("-d", "my_levels.levels")
+    assert "weights: " in cli(*FIT, *own).out
+    with np.load("model.npz") as saved:
+        assert len(set(saved["groups"])) == 6
+    assert "-d" in cli("predict", "model.npz", "queries").err
+    assert cli("predict", "model.npz", "queries", *own, "--json", "out.json").status == 0
+    assert [match["label"] for match in matches()] == sorted(PHOTOGRAPHS)
+    assert "12 references" in cli(*FIT, *own, "--add").out
+    assert "of 120 features" in cli("extract", "queries", "--model", "model.npz", *own, "-o", "out.csv").out
+
+
+def test_the_page_shows_each_query_beside_its_match_with_the_part_that_matched(cli):
+    cli(*FIT)
+    Image.fromarray(np.pad(texture((100, 100), "grass"), [(25, 0), (0, 100)])).save(
+        "queries/<b>.png" if os.name == "posix" else "queries/b.png"
+    )
+    os.remove("references/brick/1.png")
+    os.remove("references/brick/2.png")
+    mask = np.pad(np.ones((50, 50), bool), [(25, 50), (50, 100)])
+    Image.fromarray(mask).save("mask.png")
+    assert cli("predict", "model.npz", "queries", "--report", "out.html").status == 0
+    with open("out.html") as stream:
+        page = stream.read()
+    assert (page.count("<article"), page.count("<img"), page.count("not readable")) == (4, 7, 1)
+    assert "<b>.png" not in page
+    cli("predict", "model.npz", min(image_files("queries")), "--masks", "mask.png", "--report", "out.html")
+    with open("out.html") as stream:
+        assert "inset: 20.0% 50.0% 40.0% 25.0%" in stream.read()
 
 
 def test_a_manifest_with_conditions_and_masks(cli, tmp_path):

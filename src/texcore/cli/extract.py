@@ -59,19 +59,20 @@ def command(
 
 
 def _descriptors(specs: list[str], model: Path | None) -> "list[Descriptor]":
-    """The model's descriptor and then those named, except one that is named only for the model to load."""
+    """The model's descriptors and then those named, except one that is named only for the model to load."""
     from texcore.descriptor import Descriptor
     from texcore.recognizer import Recognizer
 
     named, fitted = [Descriptor(spec) for spec in specs], []
     if model:
         try:
-            fitted = [Recognizer.load(model).descriptor]
+            saved = Recognizer.load(model).descriptor
         except ValueError:
             if all(each.builtin for each in named):
                 raise
-            fitted = [Recognizer.load(model, function=named).descriptor]
-            named = [each for each in named if each.builtin or each.name != fitted[0].name]
+            saved = Recognizer.load(model, function=named).descriptor
+        fitted = getattr(saved, "parts", [saved])
+        named = [each for each in named if each.builtin or each.name not in [part.name for part in fitted]]
     for each in named:
         if each.learns:
             raise ValueError(

@@ -1,8 +1,9 @@
 """`texcore fit`."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -24,8 +25,14 @@ def command(
         str, typer.Argument(help="A folder of class folders, a CSV manifest, a known database, or demo.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file, such as model.npz.")],
-    spec: Annotated[
-        str | None, typer.Option("--descriptor", "-d", metavar="SPEC", help="Default: scale_ladder.")
+    specs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--descriptor",
+            "-d",
+            metavar="SPEC",
+            help="Repeat it to weigh several by what the references show. Default: surface.",
+        ),
     ] = None,
     where: Annotated[
         list[str] | None,
@@ -33,7 +40,9 @@ def command(
     ] = None,
     threshold: Annotated[
         str | None,
-        typer.Option(metavar="DISTANCE|auto", help="Answer 'unknown' past this distance; auto suggests one."),
+        typer.Option(
+            metavar="DISTANCE|auto", help="Answer 'unknown' past this distance; auto keeps judging one."
+        ),
     ] = None,
     add: Annotated[bool, typer.Option("--add", help="Add the images to the model at --output.")] = False,
     masks: Masks = None,
@@ -50,10 +59,13 @@ def command(
     from texcore._storage.files import locked
     from texcore.cli._inputs import open_dataset
     from texcore.cli._outputs import check_output
+    from texcore.descriptor import BUILT_IN, parse_spec
     from texcore.recognizer import DEFAULT_DESCRIPTOR, Recognizer
 
-    if add and spec:
+    # With --add, -d only names your own code again, which a model file never imports by itself.
+    if add and specs and all(parse_spec(spec)[0] in BUILT_IN for spec in specs):
         raise ValueError("--add keeps the model's own descriptor; leave out --descriptor")
+    limit = None if threshold is None else _threshold(threshold)
     is_recognizer = partial(is_model, task="recognizer")
     check = partial(check_output, output, [dataset], "model of texcore fit", is_recognizer, force)
     check()
@@ -61,19 +73,24 @@ def command(
     with locked(output, partial(say, f"waiting for another run that is changing {output}")):
         if check() and not add:
             _refuse_loss(output, data)
-        model = Recognizer.load(output) if add else Recognizer(spec or DEFAULT_DESCRIPTOR)
-        if threshold not in (None, "auto"):
-            model.threshold = _distance(threshold)
+        if add:
+            model = Recognizer.load(output, function=specs or None)
+        else:
+            first, *more = specs or [DEFAULT_DESCRIPTOR]
+            model = Recognizer([first, *more] if more else first)
         with Runner(threads, scheduler) as runner, runner.executor(len(data)) as executor:
-            model.add(data.images, data.labels, executor=executor, progress=runner.advance)
-        if threshold == "auto":
-            model.threshold = model.suggest_threshold()
+            groups = data.conditions.get("group")
+            model.add(data.images, data.labels, groups=groups, executor=executor, progress=runner.advance)
+        if limit is not None:
+            model.threshold = limit
         model.save(output)
-    limit = "" if model.threshold is None else f", unknown past {model.threshold:.4g}"
+    rule = "" if model.threshold is None else f", unknown past {model.threshold:.4g}"
     print(
         f"wrote {len(model.labels):,} references of {len(model.classes):,} classes to {printable(output)} "
-        f"({model.descriptor.spec}{limit})"
+        f"({printable(model.descriptor.spec)}{rule})"
     )
+    if len(model.weights) > 1:
+        print(f"weights: {', '.join(format(weight, '.2f') for weight in model.weights)}")
     shown = ", ".join(map(printable, model.classes[:_MOST_CLASSES_SHOWN]))
     print(f"classes: {shown}{', ...' * (len(model.classes) > _MOST_CLASSES_SHOWN)}")
 
@@ -84,11 +101,12 @@ def _references(data: "Dataset", where: list[str]) -> "Dataset":
 
     conditions = _conditions("--where", where)
     notes = list(data.notes)
-    splits = [str(split) for split in data.values("split")] if "split" in data.conditions else []
-    training = [split for split in splits if split.lower() in ("train", "training")]
-    if training and training != splits and "split" not in map(str.lower, conditions):
-        conditions["split"] = training
-        notes.append(f"Only the training split is used; --where split={','.join(splits)} takes all.")
+    splits = data.values("split") if "split" in data.conditions else []
+    if "train" in splits and len(splits) > 1 and "split" not in map(str.lower, conditions):
+        conditions["split"] = ["train"]
+        notes.append(
+            f"Only the training split is used; --where split={','.join(map(str, splits))} takes all."
+        )
     for note in notes:
         say(note)
     return data.subset(**conditions) if conditions else data
@@ -113,8 +131,10 @@ def _refuse_loss(output: Path, data: "Dataset") -> None:
         raise would_lose(output, f"has references that are not among these{example} {hint}")
 
 
-def _distance(text: str | None) -> float:
-    try:
-        return float(text or "")
-    except ValueError:
-        raise ValueError(f"--threshold {text} must be a number, or auto") from None
+def _threshold(text: str) -> float | Literal["auto"]:
+    if text == "auto":
+        return "auto"
+    with suppress(ValueError):
+        if (distance := float(text)) >= 0:
+            return distance
+    raise ValueError(f"--threshold {text} must be a distance of 0 or more, or auto")

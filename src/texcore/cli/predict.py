@@ -72,6 +72,6 @@ def command(
         write_csv(csv_file, records)
     if report:
         summary = f"{len(records):,} answers of {model_file.name}, a model of {len(model.classes):,} classes."
-        write_page(report, results, summary)
+        write_page(report, results, model_file, summary)
     print(*match_lines(records), sep="\n")
     runner.finish()

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from texcore._batch import Job
 from texcore._batch.images import with_path
 from texcore.report.gallery import MOST_CARDS, Card, Figure, Section, short_names, thumbnails, write_gallery
 from texcore.report.records import Record, lines, shown
 
-SIDES = ("top", "left", "bottom", "right")
-# What `predict` writes, and before the bracket what it once wrote.
-COLUMNS = (
-    "path,(region,)?label,distance,margin,zoom,reference,source"
-    rf"(,probability,rejected,{','.join(SIDES)}(,class_\d+,probability_\d+)*)?"
+_SIDES = ("top", "left", "bottom", "right")
+_FIRST, _LATER = (
+    ("label", "distance", "margin", "zoom", "reference", "source"),
+    ("probability", "rejected", *_SIDES),
 )
+FIELDS = _FIRST + _LATER
+# The lists of the first release end after `source`.
+COLUMNS = rf"path,(region,)?{','.join(_FIRST)}(,{','.join(_LATER)}(,class_\d+,probability_\d+)*)?"
 
 
 def match_lines(records: Sequence[Record]) -> Iterator[str]:
@@ -23,23 +26,30 @@ def match_lines(records: Sequence[Record]) -> Iterator[str]:
     return lines([{key: record.get(key) for key in keys} | {"others": _others(record)} for record in records])
 
 
-def write_page(path: str | os.PathLike[str], results: Sequence[tuple[Job, Record]], summary: str) -> None:
+def write_page(
+    path: str | os.PathLike[str], results: Sequence[tuple[Job, Record]], model_file: Path, summary: str
+) -> None:
     """The page of the matches, with the least certain first."""
     records = [record for _, record in results]
-    order = sorted(results, key=lambda pair: (not pair[1]["rejected"], pair[1]["probability"] or 0))
+    order = sorted(results, key=lambda pair: (not pair[1]["rejected"], pair[1]["probability"]))
     kept = order[:MOST_CARDS]
+
+    def found(source: str) -> str:
+        """A reference's path is as `fit` was given it, which was often in the model's folder."""
+        return source if os.path.exists(source) else os.path.join(model_file.parent, source)
+
     queries = thumbnails([job for job, _ in kept])
     # A reference is read as the query is, with the same page and channels.
-    references = thumbnails([Job(with_path(job.image, record["source"])) for job, record in kept])
+    references = thumbnails([Job(with_path(job.image, found(record["source"]))) for job, record in kept])
     short = short_names(record["path"] for record in records) | short_names(
         record["source"] for record in records
     )
     cards = []
     for (_, record), query, reference in zip(kept, queries, references, strict=True):
-        box = [record[side] for side in SIDES]
+        box = [record[side] for side in _SIDES]
         name = short[record["path"]] + (f", region {record['region']}" if record.get("region") else "")
         figures = [
-            Figure(query, name, "query", None if None in box else box),
+            Figure(query, name, "query", box),
             Figure(
                 reference, short[record["source"]] or f"number {record['reference']}", "nearest reference"
             ),
