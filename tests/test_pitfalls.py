@@ -232,8 +232,9 @@ def test_distances_within_a_set_suit_squareform(name):
     descriptor = texcore.Descriptor(name).fit(images, list("abc"))
     rows = descriptor.extract(images)
     found = descriptor.distances(rows, rows)
-    assert_array_equal(found, found.T)
-    assert descriptor.distance.name == "fc3" or not found.diagonal().any()  # FC3 is defined so
+    # By their papers' definitions, the slide is one-sided and FC3 keeps equal rows apart.
+    assert descriptor.distance.name == "slide" or np.array_equal(found, found.T)
+    assert descriptor.distance.name == "fc3" or not found.diagonal().any()
 
 
 def test_a_value_range_for_bytes_is_warned_of_on_unit_floats():

@@ -166,6 +166,9 @@ def _defects(plane: Array, valid: Array) -> Array:
         for where, gap in (valid, _GAP if textured else _GAP_ON_NOISE), (lines[0] | lines[1], _GAP):
             margin = np.float64(gap * (most - least))
             found |= where & ((plane < least - margin) | (plane > most + margin))
+        for side, beyond in zip(sides, (plane < np.float64(least), plane > np.float64(most)), strict=True):
+            if (found & side).any():  # the sensor has faults, so milder suspects with no excuse are faults too
+                found |= side & beyond
     if textured:
         found |= _stuck_lines(plane, valid & ~found, high - low)
     return found
