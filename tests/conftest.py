@@ -4,6 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+# Tests of threads must get them, however busy the machine is.
+os.environ["OMP_DYNAMIC"] = "false"
+
 import texcore
 
 

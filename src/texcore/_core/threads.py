@@ -3,33 +3,62 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Set
+from contextlib import contextmanager, suppress
 
-from texcore._core import options
+from texcore._core import cores, options
+
+_AFFINITY = cores.allowed()
+# OpenMP loads with texcore, since threadpoolctl limits only the libraries that are already loaded.
+from texcore._core.kernels import openmp  # noqa: E402
 
 MAX_THREADS = 1024
-# Waking a thread costs tens of microseconds, and far more on a busy machine.
-_NANOSECONDS_PER_THREAD = 150_000
+# Waking a thread costs tens of microseconds. If one has lost its core, the rest spin for milliseconds.
+_NANOSECONDS_PER_THREAD, _NANOSECONDS_PER_CROWDED_THREAD = 150_000, 100_000_000
+# The part of a core that other programs may take without counting: a desktop's hum, and the clock's noise.
+_BACKGROUND = 0.3
+
+_BOUND = openmp.bound_cores() if hasattr(os, "sched_setaffinity") else set()
+CORES = _BOUND or _AFFINITY
+_ADAPTS = os.environ.get("OMP_DYNAMIC", "").strip().lower() != "false"
+
+
+def _requested_count() -> int:
+    requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(requested) if requested.isdecimal() else 0
 
 
 def _starting_count() -> int:
     multiprocessing = sys.modules.get("multiprocessing")
     if multiprocessing is not None and multiprocessing.parent_process() is not None:
         return 1
-    requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if requested.isdecimal() and int(requested) > 0:
-        return min(int(requested), MAX_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(_requested_count() or min(len(CORES), cores.quota() or MAX_THREADS), MAX_THREADS)
+
+
+def unpin(allowed: Set[int] = CORES) -> None:
+    """Free the calling thread from the first core, where OMP_PROC_BIND puts every thread that calls OpenMP.
+
+    The threads and processes that it starts would be there too. OpenMP's own workers stay pinned.
+    """
+    if _BOUND:
+        openmp.bind()
+        with suppress(OSError):  # those cores have been taken away
+            os.sched_setaffinity(0, allowed)
 
 
 class _Local(threading.local):
     serial = False
+    overruled_limit = 0  # OpenMP's limit when `set_num_threads` was last called
+
+    def __init__(self) -> None:
+        unpin(_AFFINITY if threading.current_thread() is threading.main_thread() else CORES)
 
 
 _count = _starting_count()
+_NO_LIMIT = (0, _requested_count() or len(CORES))
 _forked = False
 _local = _Local()
+_load = cores.Load(CORES)
 
 
 def _after_fork() -> None:
@@ -48,7 +77,8 @@ def set_num_threads(count: int) -> None:
     Parameters
     ----------
     count : int
-        From 1 to 1024, for the whole process. A forked child stays at 1 whatever is asked.
+        From 1 to 1024, for the whole process. It overrules a `threadpoolctl` limit that is already in force.
+        A forked child stays at 1 whatever is asked.
 
     Examples
     --------
@@ -62,18 +92,21 @@ def set_num_threads(count: int) -> None:
     global _count
     count = options.integer("count", count, 1, MAX_THREADS)
     _count = 1 if _forked else count
+    _local.overruled_limit = openmp.max_threads()
 
 
 def get_num_threads() -> int:
     """How many threads kernels and batches may use.
 
-    The default is OMP_NUM_THREADS, or else every core that the process may run on. A `multiprocessing`
-    worker starts at 1.
+    The default is OMP_NUM_THREADS, or else the cores that the process may run on, within its container's
+    CPU quota. A `multiprocessing` worker starts at 1. A `threadpoolctl` limit on OpenMP lowers the count
+    while it lasts.
 
     Returns
     -------
     int
-        The most threads that a call from this thread would use. Small calls use fewer.
+        The most threads that a call from this thread would use. Small calls use fewer, and so do calls made
+        while other programs fill the cores, unless OMP_DYNAMIC is false.
 
     Examples
     --------
@@ -81,14 +114,32 @@ def get_num_threads() -> int:
     >>> texcore.get_num_threads() >= 1
     True
     """
-    return 1 if _local.serial else _count
+    if _local.serial:
+        return 1
+    limit = openmp.max_threads()
+    if limit == _local.overruled_limit:
+        return _count
+    _local.overruled_limit = 0
+    return _count if limit in _NO_LIMIT else min(_count, limit)
 
 
 def threads_for(nanoseconds: float) -> int:
-    """The thread count for a kernel call that would take about this long on one thread."""
-    if nanoseconds < 2 * _NANOSECONDS_PER_THREAD:
+    """The thread count for a kernel call that would take about this long on one thread.
+
+    The answer follows the machine's load, so ask once for a call and its scratch space.
+    """
+    if _local.serial or nanoseconds < 2 * _NANOSECONDS_PER_THREAD:
         return 1
-    return min(get_num_threads(), int(nanoseconds // _NANOSECONDS_PER_THREAD))
+    count = min(get_num_threads(), int(nanoseconds // _NANOSECONDS_PER_THREAD))
+    return with_room(count, int(nanoseconds // _NANOSECONDS_PER_CROWDED_THREAD))
+
+
+def with_room(count: int, regardless: int) -> int:
+    """How many of `count` threads would each have a core to itself now, but no fewer than `regardless`."""
+    if count <= max(regardless, 1) or not _ADAPTS or (taken := _load.taken()) < _BACKGROUND:
+        return count
+    # Other programs count twice, because our threads may have been keeping them from half of what they want.
+    return min(count, max(1, regardless, int(len(CORES) - 2 * (taken - _BACKGROUND))))
 
 
 @contextmanager
