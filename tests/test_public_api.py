@@ -45,12 +45,12 @@ def public_objects():
             if inspect.isfunction(thing) or inspect.isclass(thing):
                 found.setdefault(thing, f"{module.__name__}.{name}")
     for owner, path in list(found.items()):
+        foreign = [
+            base for base in getattr(owner, "__mro__", ()) if not base.__module__.startswith("texcore")
+        ]
         for name, member in inspect.getmembers(owner, inspect.isroutine) if inspect.isclass(owner) else ():
-            if (
-                not name.startswith("_")
-                and getattr(member, "__name__", "") == name
-                and (getattr(member, "__module__", None) or "").startswith("texcore")
-            ):
+            inherited = any(hasattr(base, name) for base in foreign)  # such as scikit-learn's get_params
+            if not (name.startswith("_") or inherited) and getattr(member, "__name__", "") == name:
                 found.setdefault(getattr(member, "__func__", member), f"{path}.{name}")
     return {path: thing for thing, path in found.items()}
 
@@ -58,7 +58,6 @@ def public_objects():
 OBJECTS = public_objects()
 
 
-@pytest.mark.xfail(reason="TRANSITION")
 @pytest.mark.parametrize("path", OBJECTS)
 def test_docstring_follows_numpydoc(path):
     thing, checks = OBJECTS[path], CHECKS
@@ -81,6 +80,5 @@ def private_imports(file):
                     yield f"{file.relative_to(PACKAGE)}: {path}"
 
 
-@pytest.mark.xfail(reason="TRANSITION")
 def test_no_package_imports_what_is_private_to_another():
     assert [found for file in sorted(PACKAGE.rglob("*.py")) for found in private_imports(file)] == []

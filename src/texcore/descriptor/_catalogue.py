@@ -20,15 +20,6 @@ GROUP = "texcore.descriptors"
 
 _Target = TypeVar("_Target", bound=Callable[..., Any])
 
-# TRANSITION: until their modules declare them.
-if "fractal_dimension" not in DECLARED:
-    from texcore.features import _fractal_dimension as _f
-
-    _s = "Box-counting dimension and lacunarity"
-    DECLARED["fractal_dimension"] = Entry(
-        _f.fractal_dimension, _s, _f.fractal_dimension_names, "l1_std", checks=[_f._levels.__wrapped__]
-    )
-
 _ENTRIES = {name: DECLARED[name] for name in features.__all__}
 #: The built-in descriptors that need no extra. The common tests and the benchmarks run each of these.
 CATALOGUE: dict[str, Entry] = {name: entry for name, entry in _ENTRIES.items() if not entry.extra}
@@ -80,7 +71,7 @@ def register(
     --------
     >>> def quantiles(image, count=3):
     ...     return np.quantile(image, np.linspace(0, 1, count))
-    >>> _ = texcore.descriptor.register(quantiles, distance="l1")
+    >>> _ = texcore.register(quantiles, distance="l1")
     >>> texcore.Descriptor("quantiles:count=2")([[3, 4], [5, 9]])
     array([3., 9.])
     """

@@ -12,7 +12,7 @@ from texcore import distances
 from texcore._batch import Images, Overlays, Source, extract_rows
 from texcore._core.arrays import Array, Doubles
 from texcore._core.gate import without_outliers
-from texcore.descriptor._catalogue import BUILT_IN, Plugin, resolve
+from texcore.descriptor._catalogue import Plugin, resolve
 from texcore.descriptor._extractors import BuiltIn, Own, extractor
 from texcore.descriptor._scale_search import ScaleSearch, largest_zoom
 from texcore.descriptor._spec import format_spec, parse_spec
@@ -340,16 +340,6 @@ class Descriptor:
     def builtin(self) -> bool:
         """Whether it is one of texcore's own."""
         return isinstance(self._method, str)
-
-    @property
-    def entry(self) -> Any:  # TRANSITION
-        return BUILT_IN[self.name] if self.builtin else None
-
-    def restore(self, learned: dict[str, Array], state: State | None, length: int) -> Self:  # TRANSITION
-        self._start(
-            BuiltIn(self.name, self.options, learned) if self.builtin else self._extractor, state, length
-        )
-        return self
 
     def __repr__(self) -> str:
         shown = "".join(f", {key}={brief(value)}" for key, value in self._given.items() if value is not None)
