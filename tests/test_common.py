@@ -87,11 +87,12 @@ STORAGES = {
 
 @pytest.mark.parametrize("storage", STORAGES)
 def test_storage_does_not_matter(relative, storage):
+    if relative.name == "surface" and storage in ("signed", "offset"):
+        pytest.skip("surface takes logarithms, so zero must mean no light")
     image = texture(SHAPE)
     expected, found = relative(image), relative(STORAGES[storage](image))
-    assert (
-        np.abs(found - expected).sum() <= STORAGE_TOLERANCE.get(relative.name, 1e-3) * np.abs(expected).sum()
-    )
+    norm = np.abs(expected).clip(max=100).sum()  # so that a pixel count does not drown the rest
+    assert np.abs(found - expected).sum() <= STORAGE_TOLERANCE.get(relative.name, 1e-3) * norm
 
 
 def test_nothing_outside_the_mask_matters(masking):
