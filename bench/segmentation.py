@@ -29,7 +29,9 @@ class Forest:
 
         rows = np.vstack([peer_features(image)[own > 0] for image, own in zip(images, labels, strict=True)])
         classes = np.concatenate([own[own > 0] for own in labels])
-        self.forest = RandomForestClassifier(50, max_depth=10, max_samples=min(len(rows), 50_000), random_state=0)
+        self.forest = RandomForestClassifier(
+            50, max_depth=10, max_samples=min(len(rows), 50_000), random_state=0
+        )
         self.forest.fit(rows, classes)
         return self
 
@@ -77,12 +79,17 @@ def confusion(found, truth):
 
 def unlabelled(cases, count_given):
     """The percentage of pixels right under the best one-to-one naming."""
-    tables = [confusion(Segmenter(truth.max() if count_given else None).segment(image), truth) for image, truth in cases]
+    tables = [
+        confusion(Segmenter(truth.max() if count_given else None).segment(image), truth)
+        for image, truth in cases
+    ]
     return 100 * np.mean([table[linear_sum_assignment(-table)].sum() / table.sum() for table in tables])
 
 
 def scribbled(method, cases):
-    return 100 * np.mean([method().fit([image], [crosses(truth)]).segment(image) == truth for image, truth in cases])
+    return 100 * np.mean(
+        [method().fit([image], [crosses(truth)]).segment(image) == truth for image, truth in cases]
+    )
 
 
 def micrographs(method, folder):
@@ -90,10 +97,14 @@ def micrographs(method, folder):
 
     def side(name):
         paths = image_files(folder / name / "images")
-        return [read_image(path) for path in paths], [read_labels(folder / name / "labels" / path.name) for path in paths]
+        return [read_image(path) for path in paths], [
+            read_labels(folder / name / "labels" / path.name) for path in paths
+        ]
 
     model, (images, truths) = method().fit(*side("train")), side("test")
-    table = confusion(*(np.concatenate(parts, axis=None) for parts in (list(map(model.segment, images)), truths)))
+    table = confusion(
+        *(np.concatenate(parts, axis=None) for parts in (list(map(model.segment, images)), truths))
+    )
     return 100 * np.mean(table.diagonal() / (table.sum(axis=0) + table.sum(axis=1) - table.diagonal()))
 
 
@@ -101,17 +112,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--patches", type=int, default=50, help="how many pictures of patches to make")
-    parser.add_argument("--peer", action="store_true", help="also score scikit-image's forest, which takes minutes")
+    parser.add_argument(
+        "--peer", action="store_true", help="also score scikit-image's forest, which takes minutes"
+    )
     arguments = parser.parse_args()
     texcore.set_num_threads(1)
     sets = {"Mosaics": mosaics(arguments.data), "Patches": patches(arguments.data, arguments.patches)}
     ways = ("count given", "count found", "scribbles")
     print("|", *(f"| {name}, {way}" for name in sets for way in ways), "| Superalloy |")
     print("|---" + "|--:" * 7 + "|")
-    for title, method in [("`Segmenter`", Segmenter), ("scikit-image's forest", Forest)][: 1 + arguments.peer]:
+    for title, method in [("`Segmenter`", Segmenter), ("scikit-image's forest", Forest)][
+        : 1 + arguments.peer
+    ]:
         cells = []
         for cases in sets.values():
-            cells += [f"{unlabelled(cases, given):.1f}" if method is Segmenter else "" for given in (True, False)]
+            cells += [
+                f"{unlabelled(cases, given):.1f}" if method is Segmenter else "" for given in (True, False)
+            ]
             cells.append(f"{scribbled(method, cases):.1f}")
         cells.append(f"{micrographs(method, arguments.data / 'segmentation/superalloy'):.1f}")
         print("|", " | ".join([title, *cells]), "|", flush=True)
@@ -119,7 +136,9 @@ def main():
         1000 * np.mean([least_seconds(partial(call, image), 1) for image, _ in sets["Mosaics"][:5]])
         for call in (Segmenter(5).segment, peer_features)
     )
-    print(f"\n512x512, one thread: Segmenter(5) {ours:.0f} ms, scikit-image's features alone {peer:.0f} ms: {peer / ours:.2f}x")
+    print(
+        f"\n512x512, one thread: Segmenter(5) {ours:.0f} ms, scikit-image's features alone {peer:.0f} ms: {peer / ours:.2f}x"
+    )
 
 
 if __name__ == "__main__":

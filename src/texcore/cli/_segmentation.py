@@ -36,11 +36,15 @@ class OutputFolder:
         if root.exists() and not root.is_dir():
             raise ValueError(f"the output {root} is a file; give a folder")
         root.mkdir(parents=True, exist_ok=True)
-        self._is_guarded = check_output(self.table, inputs, "table of areas", partial(has_columns, COLUMNS), force)
+        self._is_guarded = check_output(
+            self.table, inputs, "table of areas", partial(has_columns, COLUMNS), force
+        )
         self._refuse_part([job.name for job in jobs])
         for job in jobs:
             for path in filter(Path.exists, self._pictures(job)):
-                check_output(path, [job.name, *inputs], "picture", lambda path: bool(written_kind(path)), force)
+                check_output(
+                    path, [job.name, *inputs], "picture", lambda path: bool(written_kind(path)), force
+                )
 
     def _refuse_part(self, names: list[str]) -> None:
         if self._is_guarded:
@@ -64,7 +68,9 @@ class OutputFolder:
 
 def _pictures(root: Path, probabilities: bool, job: Job) -> list[Path]:
     """The labels, overlay and any probabilities. A TIFF's labels are a TIFF, which keeps its georeferencing."""
-    relative = Path(*(part for part in Path(job.relative).parts if part != ".."))  # a manifest may point upwards
+    relative = Path(
+        *(part for part in Path(job.relative).parts if part != "..")
+    )  # a manifest may point upwards
     suffix = ".tif" if relative.suffix.lower() in (".tif", ".tiff") else ".png"
     names = [("labels", suffix), ("overlays", ".png"), ("probabilities", ".tif")][: 2 + probabilities]
     return [root / folder / relative.with_suffix(ending) for folder, ending in names]
@@ -81,5 +87,7 @@ def _segment(segmenter: Segmenter, pictures: "partial[list[Path]]", job: Job) ->
     for path, (pixels, kind) in zip(paths, contents, strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as stream:
-            write_image(stream, pixels, kind, format="png" if path.suffix == ".png" else "tiff", like=job.name)
+            write_image(
+                stream, pixels, kind, format="png" if path.suffix == ".png" else "tiff", like=job.name
+            )
     return [Row(np.array(item, np.float64)) for item in counts.items()]

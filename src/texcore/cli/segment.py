@@ -19,14 +19,17 @@ if TYPE_CHECKING:
 def command(
     inputs: Inputs,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where labels, overlays and areas.csv go.")
+        Path,
+        typer.Option("--output", "-o", metavar="FOLDER", help="Where labels, overlays and areas.csv go."),
     ],
     count: Annotated[
         int | None, typer.Option("--textures", "-n", metavar="N", help="How many textures each image holds.")
     ] = None,
     scribbles: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Strokes on the input that it is named after, or on the first one."),
+        typer.Option(
+            metavar="FILE", help="Strokes on the input that it is named after, or on the first one."
+        ),
     ] = None,
     train: Annotated[Path | None, typer.Option(metavar="IMAGES", help="Images to learn from.")] = None,
     labels: Annotated[
@@ -40,9 +43,12 @@ def command(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also write a float TIFF with a band for each class.")
     ] = False,
-    detail: Annotated[str, typer.Option(help="What to learn: broad regions, fine structure, or auto.")] = "auto",
+    detail: Annotated[
+        str, typer.Option(help="What to learn: broad regions, fine structure, or auto.")
+    ] = "auto",
     shrink: Annotated[
-        int | None, typer.Option(metavar="N", help="Look for texture in an image 1, 2, 4, 8 or 16 times smaller.")
+        int | None,
+        typer.Option(metavar="N", help="Look for texture in an image 1, 2, 4, 8 or 16 times smaller."),
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same labels.")] = 0,
     masks: Masks = None,
@@ -111,7 +117,8 @@ def _scribbled(jobs: "list[Job]", scribbles: Path, first: Path) -> "tuple[list[J
     named = [
         job
         for job in jobs
-        if scribbles.stem.startswith(stem := Path(job.name).stem) and not scribbles.stem[len(stem) :][:1].isalnum()
+        if scribbles.stem.startswith(stem := Path(job.name).stem)
+        and not scribbles.stem[len(stem) :][:1].isalnum()
     ]
     if named:
         chosen = max(named, key=lambda job: len(Path(job.name).stem))

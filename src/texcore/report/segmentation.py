@@ -16,7 +16,7 @@ COLUMNS = "path,label,colour,pixels,fraction(,area)?"
 _MOST_OVERLAY_PIXELS = 2**22
 _TINT = 0.25
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
-_FIRST_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7")
+_FIRST_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2")
 
 
 def overlay(image: Array, labels: Array, counts: Mapping[int, int], painted: Mapping[int, Colour]) -> Bytes:
@@ -79,4 +79,6 @@ def summary(records: Sequence[Record], same_classes: bool) -> list[str]:
     totals: Counter[int] = Counter()
     for record in records:
         totals[record["label"]] += record["pixels"]
-    return list(lines([{"label": label, "share": f"{n / totals.total():.1%}"} for label, n in totals.items()]))
+    return list(
+        lines([{"label": label, "share": f"{n / totals.total():.1%}"} for label, n in totals.items()])
+    )

@@ -14,7 +14,7 @@ from texcore.segmenter._regions import Regions
 from texcore.segmenter._sheet import Sheet
 
 _CONTRAST_DRIFT, _BRIGHTNESS_DRIFT, _COLOUR_DRIFT = 0.7, 0.5, 0.15  # standard deviations between images
-CODE_WEIGHT = 1.0
+CODE_WEIGHT = 3.0
 
 
 def discover(sheet: Sheet, count: int | None, seed: int) -> RegionPainter:
