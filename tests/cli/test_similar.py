@@ -92,6 +92,13 @@ def test_queries_rank_the_collection(cli, tmp_path):
     assert "--force" in cli("similar", "all", "view.png", "-d", "lbp", "-o", "out.csv").err
 
 
+def test_many_copies_of_one_picture_are_one_set(cli, tmp_path):
+    for quality in range(90, 95):
+        Image.fromarray(view("grass")).save(tmp_path / f"whole{quality}.jpg", quality=quality)
+        Image.fromarray(view("grass")[20:, 20:]).save(tmp_path / f"cut{quality}.jpg", quality=quality)
+    assert "10 images in 1 group, with 9 near duplicates" in cli("similar", tmp_path, "-d", "lbp").out
+
+
 @pytest.mark.parametrize("name", PHOTOGRAPHS)
 def test_what_is_a_copy(name):
     image = view(name)

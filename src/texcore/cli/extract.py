@@ -63,7 +63,8 @@ def _descriptors(specs: list[str], model: Path | None) -> "list[Descriptor]":
     from texcore.descriptor import Descriptor
     from texcore.recognizer import Recognizer
 
-    named, fitted = [Descriptor(spec) for spec in specs], []
+    named = [Descriptor(spec) for spec in specs]
+    fitted: list[Descriptor] = []
     if model:
         try:
             saved = Recognizer.load(model).descriptor

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,7 @@ def rank(
 ) -> list[Record]:
     """For each query, its `top` nearest of the collection, and then any copy of it that is not among them."""
     nearest, distances = _nearest(
-        _comparer(descriptor, queries, collection), queries, collection, top, runner
+        _comparer(descriptor, queries.features, collection.features), queries, collection, top, runner
     )
     copies = _copies(queries, collection, nearest, runner)
     records: list[Record] = []
@@ -89,12 +89,12 @@ def group(
         raise ValueError("grouping needs two images or more; to rank one, give a collection and then a query")
     if n_groups and n_groups > min(count, MOST_GROUPED):
         raise ValueError(f"--groups {n_groups} is too many; give at most {min(count, MOST_GROUPED):,}")
-    compare = _comparer(descriptor, collection, collection)
+    compare = _comparer(descriptor, collection.features, collection.features)
     nearest, distances = _nearest(compare, collection, collection, _CANDIDATES, runner)
-    originals = _originals(collection, _copies(collection, collection, nearest, runner))
+    del compare
+    originals = _originals(collection, nearest, runner)
     # Copies are left out of the grouping, where they would pass for tight groups, and follow their original.
-    distinct = np.unique(originals)
-    found = _groups(descriptor, collection.features[distinct], n_groups)[np.searchsorted(distinct, originals)]
+    found = _groups(descriptor, collection.features, np.unique(originals), n_groups)[originals]
     numbers = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found] + 1
     names = [job.name for job in collection.jobs]
     return [
@@ -110,11 +110,11 @@ def _describe(descriptor: Descriptor, job: Job) -> tuple[Row, Sketch]:
     return Row(descriptor(image), np.atleast_3d(image).shape[2]), sketch(image)
 
 
-def _comparer(descriptor: Descriptor, queries: Described, references: Described) -> Callable[[slice], Array]:
-    """Gives the distances of some queries to all references, which are prepared once."""
+def _comparer(descriptor: Descriptor, queries: Doubles, references: Doubles) -> Callable[[Any], Array]:
+    """Gives the distances of the queries at an index to all references, which are prepared once."""
     distance, state = descriptor.distance, descriptor.distance_state or {}
-    prepared = distance.prepare(references.features, state)
-    return lambda block: distance.compare(distance.prepare(queries.features[block], state), prepared)
+    prepared = distance.prepare(references, state)
+    return lambda index: distance.compare(distance.prepare(queries[index], state), prepared)
 
 
 def _blocks(n_queries: int, n_references: int) -> Iterator[slice]:
@@ -168,10 +168,11 @@ def _copies(queries: Described, references: Described, nearest: Array, runner: R
     return copies
 
 
-def _originals(collection: Described, copies: list[set[int]]) -> Array:
+def _originals(collection: Described, nearest: Array, runner: Runner) -> Array:
     """For each image, the one with the most pixels among it and its copies; of equals, the first."""
     from scipy.cluster.hierarchy import DisjointSet
 
+    copies = _copies(collection, collection, nearest, runner)
     sets = DisjointSet(range(len(copies)))
     for index, others in enumerate(copies):
         for other in others:
@@ -179,11 +180,17 @@ def _originals(collection: Described, copies: list[set[int]]) -> Array:
     originals = np.arange(len(copies))
     for members in map(sorted, sets.subsets()):
         originals[members] = max(members, key=lambda member: np.prod(collection.sketches[member].shape))
-    return originals
+    # Many copies can fill each other's lists of candidates, and so fall into several sets.
+    crowded = np.flatnonzero(np.bincount(originals) > _CANDIDATES)
+    if len(crowded) > 1:
+        jobs, features, sketches = collection
+        heads = Described([jobs[i] for i in crowded], features[crowded], [sketches[i] for i in crowded])
+        originals[crowded] = crowded[_originals(heads, nearest[crowded, :0], runner)]
+    return originals[originals]
 
 
-def _groups(descriptor: Descriptor, features: Doubles, n_groups: int | None) -> Array:
-    """Ward's clustering, cut where the mean silhouette is highest.
+def _groups(descriptor: Descriptor, features: Doubles, members: Array, n_groups: int | None) -> Array:
+    """Ward's clustering of the rows `members`, cut where the mean silhouette is highest.
 
     It is given the distances' square roots, so that it minimises the sum of distances within groups, and a
     few odd images do not take a group each. Of a large collection it takes a sample, and every other image
@@ -192,23 +199,21 @@ def _groups(descriptor: Descriptor, features: Doubles, n_groups: int | None) -> 
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    if len(features) < 2:
-        return np.zeros(len(features), int)
-    sample = np.sort(np.random.default_rng(0).permutation(len(features))[:MOST_GROUPED])
-    chosen = features[sample]
-    matrix = descriptor.distances(chosen, chosen)
+    groups = np.zeros(len(features), int)
+    if len(members) < 2:
+        return groups
+    sample, rest = map(np.sort, np.split(np.random.default_rng(0).permutation(members), [MOST_GROUPED]))
+    compare = _comparer(descriptor, features, features[sample])
+    matrix = np.vstack([compare(sample[block]) for block in _blocks(len(sample), len(sample))])
     matrix = np.sqrt(np.maximum(matrix + matrix.T, 0) / 2)
     np.fill_diagonal(matrix, 0)
     tree = linkage(squareform(matrix), "ward")
     most = max(len(sample) // 2, 2)
     counts = np.unique(np.geomspace(2, most, _CUTS_TRIED).round())
     cuts = [fcluster(tree, count, "maxclust") - 1 for count in ([n_groups] if n_groups else counts)]
-    best: Array = max(cuts, key=partial(_silhouette, matrix))
-    groups = np.empty(len(features), int)
-    if len(sample) < len(features):
-        for block in _blocks(len(features), len(sample)):
-            groups[block] = best[descriptor.distances(features[block], chosen).argmin(axis=1)]
-    groups[sample] = best
+    groups[sample] = max(cuts, key=partial(_silhouette, matrix))
+    for block in _blocks(len(rest), len(sample)):
+        groups[rest[block]] = groups[sample[compare(rest[block]).argmin(axis=1)]]
     return groups
 
 

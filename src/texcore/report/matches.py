@@ -23,7 +23,9 @@ def match_lines(records: Sequence[Record]) -> Iterator[str]:
     """A line for each match."""
     reference = "source" if any(record["source"] for record in records) else "reference"
     keys = ("path", "region", "label", "probability", "rejected", "distance", "margin", "zoom", reference)
-    return lines([{key: record.get(key) for key in keys} | {"others": _others(record)} for record in records])
+    rows = [{key: record.get(key) for key in keys} | {"others": _others(record)} for record in records]
+    # A rejection has no probability; its likeliest class is among the others.
+    return lines([row | {"probability": None} if row["rejected"] else row for row in rows])
 
 
 def write_page(
