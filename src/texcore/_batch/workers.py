@@ -5,11 +5,11 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from texcore._core.threads import get_num_threads
+from texcore._core.threads import CORES, get_num_threads, unpin
 from texcore._storage.archive import release
 
 # A small file's time is largely Python's, which threads cannot share; the more cores, the more they wait.
@@ -31,7 +31,7 @@ def _processes() -> Iterator[Executor]:
     count = (
         min(get_num_threads(), _MOST_PROCESSES_ON_WINDOWS) if sys.platform == "win32" else get_num_threads()
     )
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent, (CORES,))
     try:
         yield pool
     except BrokenExecutor:
@@ -42,8 +42,9 @@ def _processes() -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _follow_parent(cores: Set[int]) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+    unpin(cores)  # another library's OpenMP may have pinned the parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     assert parent
