@@ -5,6 +5,8 @@
 # of pixels to the cell of the first. Contrast is measured against the whole rung, or else against the like cells
 # round each cell (`measure_cell`). Reference: `statistics` with `box=`, in tests/reference/ladder.py.
 
+from logarithm cimport quick_log2
+
 cdef enum:
     STRIP_PIXELS = 8192  # whose channels stay in the second-level cache
     FEWEST_STRIP_ROWS = 16  # or else narrow cells would give short chunks

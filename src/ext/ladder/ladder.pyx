@@ -17,13 +17,13 @@ from libc.math cimport fabsf, sqrtf
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy, memset
 
+from arena cimport take
 from common cimport band_start, cache_line, double_out, float_out, mirror, real
 from inlining cimport always_inlined, not_inlined
 from ladder_layout cimport (
     ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
     POOLINGS, SHAPE_PAIRS, SHAPES, SUMS, UNIT, mean_energy,
 )
-from logarithm cimport quick_log2
 
 cdef enum:
     LEVELS = 4
@@ -162,10 +162,11 @@ cdef class Climb:
         PyMem_Free(self.memory)
 
     cdef size_t lay_out(self, size_t cursor, Py_ssize_t rows, Py_ssize_t columns) noexcept:
-        """Place every array from the address `cursor` on, and return their end: from 0, that is their size."""
+        """Place every array from the address `cursor` on, and return their end. A whole rung has 0 `rows`."""
         cdef Rung* rung = &self.rung
-        cdef Py_ssize_t size = self.shapes[0, 0] * self.shapes[0, 1], longest = max(self.shapes[0, 0], self.shapes[0, 1])
-        cdef Py_ssize_t n_blocks = size_blocks(self.shapes[0, 0], self.shapes[0, 1], rung.blocks), index, plane
+        cdef Py_ssize_t height = self.shapes[0, 0], width = self.shapes[0, 1]
+        cdef Py_ssize_t size = height * width, longest = max(height, width)
+        cdef Py_ssize_t n_blocks = size_blocks(height, width, rung.blocks), index, plane
         cdef Py_ssize_t floats = max(TURNED_ROWS * longest, <Py_ssize_t>CHUNK_FLOATS)
         for index in range(self.shapes.shape[0] if rows else 0):
             floats = max(floats, strip_floats(self.shapes[index, 0], self.shapes[index, 1]))
@@ -178,7 +179,7 @@ cdef class Climb:
         rung.row_counts = <int*>take(&cursor, longest * sizeof(int))
         rung.cell_rows = <int*>take(&cursor, longest * sizeof(int))
         # The first rung is transposed; later ones lie either way.
-        floats = max(columns * (self.shapes[0, 1] + CHUNK), rows * (self.shapes[0, 0] + CHUNK), CHUNK + LANES)
+        floats = max(columns * (width + CHUNK), rows * (height + CHUNK), CHUNK + LANES)
         rung.scales = <float*>take(&cursor, SCALES * floats * sizeof(float))
         rung.grid.cells = <Cell*>take(&cursor, rows * columns * sizeof(Cell))
         rung.ripple = <int16_t*>take(&cursor, (size + LAG_REACH * longest) * sizeof(int16_t))
@@ -202,12 +203,6 @@ cdef class Climb:
             rung.source[plane] = &self.image[plane, 0, 0] if index < OCTAVE else rung.plane[plane]
         if needed:
             resample(rung)
-
-
-cdef inline void* take(size_t* cursor, size_t n_bytes) noexcept:
-    cdef size_t start = cursor[0]
-    cursor[0] = <size_t>cache_line(<void*>(start + n_bytes))
-    return <void*>start
 
 
 cdef int prepare(Rung* rung) except -1 nogil:

@@ -1,4 +1,7 @@
-"""The first three power sums of a plane, column by column, so that they vectorise in a fixed order."""
+"""The first three power sums of a plane, column by column, so that they vectorise in a fixed order.
+
+Reference: `test_colour_follows_its_definition_inside_the_mask` in tests/features/test_scale_ladder.py.
+"""
 
 from libc.stdint cimport uint8_t
 
@@ -17,7 +20,12 @@ cdef inline void add_row(
         sums[2 * width + x] += value * value * value
 
 
-def add_columns(const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double pivot, double[:, ::1] sums):
+def add_columns(
+    const pixel[:, ::1] plane,  # IN
+    const uint8_t[:, ::1] mask,  # IN: or None
+    double pivot,  # a value near the mean, so that the powers do not cancel
+    double[:, ::1] sums,  # INOUT: (3, width)
+):
     """Add (plane - pivot) ** (k + 1), inside the mask if there is one, to sums[k]."""
     cdef Py_ssize_t y
     with nogil:

@@ -3,10 +3,11 @@
 A thresholded row is packed into bits. Its runs start where the bits change, and a run joins the one above
 wherever a stretch of equal bits begins. Runs are the nodes of a union-find forest whose parents always come
 earlier, so one ordered pass numbers the blobs and sums their moments; a second finds each farthest pixel.
+Reference: `shape_and_number` in tests/reference/blobs.py.
 """
 
 from cython.parallel cimport prange
-from libc.math cimport sqrt
+from libc.math cimport M_PI, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
@@ -16,6 +17,22 @@ from common cimport popcount, trailing_zeros, uint8_out
 cdef enum:
     OUTSIDE = 255  # the level of a pixel outside the mask
     CHUNK = 1024  # pixels packed at a time
+
+cdef enum:  # the bit rows of each image row
+    SET_BITS
+    RUN_STARTS
+    INSIDE_MASK
+    BIT_ROWS
+
+cdef enum:  # kinds of blob
+    ABOVE
+    BELOW
+    MASKED
+    KINDS
+
+cdef struct Totals:
+    double count, area
+    double irregularity  # Σ area · ((1 + √π · farthest) / √area − 1)
 
 cdef struct Run:
     uint32_t start
@@ -43,7 +60,7 @@ cdef struct Forest:
     const uint8_t* levels
     Py_ssize_t height, width, n_words, n_blobs
     bint masked
-    uint64_t* words  # for each row: its set bits, its run starts and its bits inside the mask
+    uint64_t* words  # [row][BIT_ROWS][n_words]
     Py_ssize_t* row_first  # each row's runs end with a marker that starts at `width`
     Run* runs
     Blob* blobs
@@ -61,7 +78,9 @@ cdef inline void _level_row(
 
 
 def levels(
-    const float[:, ::1] plane, const float[:, ::1] blurred, const float[::1] biases, uint8_t[:, ::1] out,
+    const float[:, ::1] plane, const float[:, ::1] blurred,  # IN
+    const float[::1] biases,  # IN: fewer than OUTSIDE
+    uint8_t[:, ::1] out,  # OUT: as large as the plane
     int n_threads,
 ):
     """Count, for each pixel, the biases by which it exceeds the blurred plane."""
@@ -96,8 +115,8 @@ cdef Py_ssize_t _pack(Forest* forest, uint8_t level) noexcept nogil:
     cdef uint64_t* starts
     cdef uint64_t* inside
     for y in range(forest.height):
-        bits = forest.words + 3 * y * n_words
-        starts, inside = bits + n_words, bits + 2 * n_words
+        bits = forest.words + BIT_ROWS * y * n_words
+        starts, inside = bits + RUN_STARTS * n_words, bits + INSIDE_MASK * n_words
         _pack_above(forest.levels + y * forest.width, level, bits, forest.width)
         if forest.masked:
             _pack_above(forest.levels + y * forest.width, OUTSIDE - 1, inside, forest.width)
@@ -126,7 +145,7 @@ cdef inline uint32_t _root(Run* runs, uint32_t run) noexcept nogil:
 
 
 cdef inline void _list_runs(Forest* forest, Py_ssize_t y) noexcept nogil:
-    cdef const uint64_t* starts = forest.words + (3 * y + 1) * forest.n_words
+    cdef const uint64_t* starts = forest.words + (BIT_ROWS * y + RUN_STARTS) * forest.n_words
     cdef Run* runs = forest.runs
     cdef Py_ssize_t run = forest.row_first[y], k
     cdef uint64_t word
@@ -144,18 +163,19 @@ cdef inline void _list_runs(Forest* forest, Py_ssize_t y) noexcept nogil:
 cdef inline Py_ssize_t _join_to_row_above(Forest* forest, Py_ssize_t y, uint32_t* clashes) noexcept nogil:
     """Returns how many fewer trees there are afterwards."""
     cdef Py_ssize_t n_words = forest.n_words, n_clashes = 0, joined = 0, k
-    cdef const uint64_t* here = forest.words + 3 * y * n_words
-    cdef const uint64_t* above = here - 3 * n_words
+    cdef const uint64_t* here = forest.words + BIT_ROWS * y * n_words
+    cdef const uint64_t* above = here - BIT_ROWS * n_words
     cdef Run* runs = forest.runs
     cdef Py_ssize_t before_here = forest.row_first[y] - 1, before_above = forest.row_first[y - 1] - 1, run
     cdef uint64_t contacts, so_far, here_starts, above_starts
     cdef uint32_t old, new
     for k in range(n_words):
-        here_starts, above_starts = here[n_words + k], above[n_words + k]
+        here_starts, above_starts = here[RUN_STARTS * n_words + k], above[RUN_STARTS * n_words + k]
+        # Where either row starts a run and both have one polarity, two runs touch for the first time.
         contacts = (here_starts | above_starts) & ~(here[k] ^ above[k])
-        contacts &= here[2 * n_words + k] & above[2 * n_words + k]
+        contacts &= here[INSIDE_MASK * n_words + k] & above[INSIDE_MASK * n_words + k]
         while contacts:
-            so_far = contacts ^ (contacts - 1)
+            so_far = contacts ^ (contacts - 1)  # the bits up to the next contact
             contacts &= contacts - 1
             run = before_here + popcount(here_starts & so_far)
             old, new = runs[run].parent, runs[before_above + popcount(above_starts & so_far)].parent
@@ -200,7 +220,7 @@ cdef int _grow(Forest* forest, const uint8_t[:, ::1] levels, bint masked, uint8_
     cdef Py_ssize_t height = levels.shape[0], width = levels.shape[1], n_words = (width + 63) // 64, n_runs, y
     cdef uint32_t* clashes
     forest[0] = Forest(&levels[0, 0], height, width, n_words, 0, masked, NULL, NULL, NULL, NULL)
-    forest.words = <uint64_t*>malloc(3 * height * n_words * sizeof(uint64_t))
+    forest.words = <uint64_t*>malloc(BIT_ROWS * height * n_words * sizeof(uint64_t))
     forest.row_first = <Py_ssize_t*>malloc((height + 1) * sizeof(Py_ssize_t))
     if forest.words == NULL or forest.row_first == NULL:
         return 1
@@ -251,26 +271,31 @@ cdef void _find_farthest(Forest* forest) noexcept nogil:
 cdef int _measure(const uint8_t[:, ::1] levels, bint masked, uint8_t level, double* out) noexcept nogil:
     cdef Forest forest
     cdef const Blob* blob
-    cdef double sums[3][3]
+    cdef Totals totals[KINDS]
     cdef Py_ssize_t k, kind
     cdef int failed = _grow(&forest, levels, masked, level)
     if not failed:
         _find_farthest(&forest)
-        memset(sums, 0, sizeof(sums))
+        memset(totals, 0, sizeof(totals))
         for k in range(forest.n_blobs):
             blob = forest.blobs + k
-            kind = (forest.levels[blob.pixel] <= level) + 2 * (forest.levels[blob.pixel] == OUTSIDE)
-            sums[kind][0] += 1
-            sums[kind][1] += blob.area
-            sums[kind][2] += sqrt(blob.area) * (1 + sqrt(3.141592653589793 * blob.farthest_squared)) - blob.area
-        for kind in range(2):
-            out[2 * kind] = sums[kind][2] / max(sums[kind][1], 1.0)
-            out[2 * kind + 1] = sums[kind][0]
+            kind = BELOW * (forest.levels[blob.pixel] <= level) + MASKED * (forest.levels[blob.pixel] == OUTSIDE)
+            totals[kind].count += 1
+            totals[kind].area += blob.area
+            totals[kind].irregularity += sqrt(blob.area) * (1 + sqrt(M_PI * blob.farthest_squared)) - blob.area
+        for kind in range(<Py_ssize_t>MASKED):
+            out[2 * kind] = totals[kind].irregularity / max(totals[kind].area, 1.0)
+            out[2 * kind + 1] = totals[kind].count
     _release(&forest)
     return failed
 
 
-def measure(const uint8_t[:, ::1] levels, bint masked, double[:, :, ::1] out, int n_threads):
+def measure(
+    const uint8_t[:, ::1] levels,  # IN
+    bint masked,  # whether any level is OUTSIDE
+    double[:, :, ::1] out,  # OUT: (n_levels, 2, 2)
+    int n_threads,
+):
     """Fill out[level, above or not] with the area-weighted irregularity and the number of blobs."""
     cdef Py_ssize_t turn, level, count = out.shape[0]
     cdef int failed = 0
@@ -282,7 +307,10 @@ def measure(const uint8_t[:, ::1] levels, bint masked, double[:, :, ::1] out, in
         raise MemoryError
 
 
-def label(const uint8_t[:, ::1] flags, int32_t[:, ::1] out):
+def label(
+    const uint8_t[:, ::1] flags,  # IN: zeros and ones
+    int32_t[:, ::1] out,  # OUT: the same shape
+):
     """Number the blobs of ones from 1, in the order of their first pixels."""
     cdef Forest forest
     cdef Py_ssize_t y, x, run
@@ -294,7 +322,7 @@ def label(const uint8_t[:, ::1] flags, int32_t[:, ::1] out):
             for run in range(forest.n_blobs):
                 number = forest.levels[forest.blobs[run].pixel]
                 count += number
-                forest.blobs[run].area = count * number
+                forest.blobs[run].area = count * number  # now its label, or 0
             for y in range(forest.height):
                 for run in range(forest.row_first[y], forest.row_first[y + 1] - 1):
                     number = forest.blobs[forest.runs[run].parent].area

@@ -3,6 +3,7 @@
 Each band of rows is quantised into a ring of the few rows that the offsets span. The ring's margins hold
 the extra level that also marks masked pixels, so the counting loop has no tests. Four offsets are counted
 in one pass, which keeps four independent increments in flight.
+Reference: `matrix` and `haralick` in tests/reference/glcm.py.
 """
 
 from cython.parallel cimport prange
@@ -73,6 +74,7 @@ cdef inline double _bits(double count, double total) noexcept nogil:
 
 
 cdef void _matrix_sums(const uint32_t* counts, Py_ssize_t levels, double* sums) noexcept nogil:
+    """The sums of haralick.pxd, for the matrix plus its transpose."""
     cdef double plus[2 * MAX_LEVELS]
     cdef double minus[MAX_LEVELS]
     cdef double marginal[MAX_LEVELS]
@@ -108,14 +110,15 @@ cdef void _matrix_sums(const uint32_t* counts, Py_ssize_t levels, double* sums) 
 
 
 def haralick(
-    const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double low, double gain,
-    const int32_t[:, ::1] offsets, uint16_t[:, :, ::1] rings, uint32_t[:, :, :, ::1] counts, double[:, ::1] out,
+    const pixel[:, ::1] plane,  # IN
+    const uint8_t[:, ::1] mask,  # IN: or None
+    double low, double gain,  # a pixel's level is (value - low) * gain, cut to a whole number and clipped
+    const int32_t[:, ::1] offsets,  # IN: (n_offsets, 2), rows down and columns across; none points up
+    uint16_t[:, :, ::1] rings,  # scratch: (n_threads, 1 + largest row offset, width + 2 * largest column offset)
+    uint32_t[:, :, :, ::1] counts,  # scratch: (n_threads, n_offsets, levels + 1, levels + 1)
+    double[:, ::1] out,  # OUT: (n_offsets, 13)
 ):
-    """Write each offset's 13 features to its row of `out`. Gives the first offset without pairs, or -1.
-
-    No offset points up. `counts` is (bands, offsets, levels + 1, levels + 1) scratch, and `rings` is
-    (bands, 1 + largest row offset, width + 2 * largest column offset) scratch.
-    """
+    """Write each offset's features. Returns the first offset without pairs, or -1."""
     cdef Py_ssize_t band, index, height = plane.shape[0], empty = -1
     cdef Py_ssize_t n_cells = counts.shape[1] * counts.shape[2] * counts.shape[3]
     cdef int n_bands = counts.shape[0], feature

@@ -4,6 +4,7 @@ The six moments are box sums: columns take one pair in and one out for each row,
 along them. Entropies and the sum of squares are sums of f(count) over a histogram, so each pair that enters
 or leaves changes them by one step from a table. All sums are whole numbers, so nothing drifts, and a
 window's value does not depend on where the sliding began.
+Reference: `glcm` in tests/reference/glcm.py, on each window.
 """
 
 from cython.parallel cimport prange
@@ -21,6 +22,14 @@ cdef enum:
     N_MOMENTS = 6
     N_HISTOGRAMS = 4  # in the order of their sums: joint, plus, minus, marginal
 
+cdef enum:  # the parts of `Job.steps`, for each kind of cell
+    PLAIN
+    DIAGONAL
+    DROPPED
+
+cdef struct Step:  # what one more pair in a cell adds
+    int64_t information, squares
+
 # Fixed-point units that leave room for the sums of a 255x255 window.
 cdef double CLOSENESS_UNIT = 2.0 ** 36
 cdef double BIT = 2.0 ** 40
@@ -32,16 +41,18 @@ cdef struct Job:
     Py_ssize_t stride, width, box_height, box_width
     int levels
     bint fresh
-    const int64_t* steps  # (3, capacity, 2): plain cells, diagonal cells, the cell of dropped pairs
+    const Step* steps  # [part][capacity], by the cell's count so far
     const int64_t* totals  # n log2 n
     Py_ssize_t capacity
 
 
 def quantise(
-    const pixel[:, ::1] plane, const uint8_t[:, ::1] mask, double low, double gain, int levels,
-    uint16_t[:, ::1] padded, int n_threads,
+    const pixel[:, ::1] plane,  # IN
+    const uint8_t[:, ::1] mask,  # IN: or None
+    double low, double gain, int levels,  # see `quantise_row`
+    uint16_t[:, ::1] padded,  # OUT: all but its margin
+    int n_threads,
 ):
-    """Write the grey levels into the middle of `padded`."""
     cdef Py_ssize_t y, margin = (padded.shape[0] - plane.shape[0]) // 2
     cdef bint masked = mask is not None
     for y in prange(plane.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
@@ -118,25 +129,25 @@ cdef inline void _slide_histogram(
     cdef Py_ssize_t x, index, width = job.width, depth = _depth(job, kind)
     cdef Py_ssize_t n_cells = 1 + (job.levels * (job.levels + 1) // 2 if joint else 2 * job.levels)
     cdef Py_ssize_t ends = 2 if joint or kind == MARGINAL_BITS else 1
-    cdef const int64_t* steps = job.steps
+    cdef const Step* steps = job.steps
     cdef const uint16_t* column
     cdef int64_t information = 0, squares = 0
     cdef size_t cell, count
     cdef double scale = 1 / (BIT * ends)
     memset(counts, 0, n_cells * sizeof(uint32_t))
-    counts[0] = 2 * job.capacity
+    counts[0] = DROPPED * job.capacity
     if joint:
         for index in range(job.levels):
-            counts[1 + index * (index + 3) // 2] = job.capacity
+            counts[1 + index * (index + 3) // 2] = DIAGONAL * job.capacity  # the cell (index, index)
     for x in range(1 - job.box_width, width):
         column = cells + (x + job.box_width - 1) * depth
         for index in range(depth):
             cell = column[index]
             count = counts[cell]
             counts[cell] = count + 1
-            information += steps[2 * count]
+            information += steps[count].information
             if joint:
-                squares += steps[2 * count + 1]
+                squares += steps[count].squares
         if x < 0:
             continue
         count = <size_t><Py_ssize_t>sums[PAIRS * width + x] * ends
@@ -148,9 +159,9 @@ cdef inline void _slide_histogram(
             cell = column[index]
             count = counts[cell] - 1U
             counts[cell] = count
-            information -= steps[2 * count]
+            information -= steps[count].information
             if joint:
-                squares -= steps[2 * count + 1]
+                squares -= steps[count].squares
 
 
 cdef void _band(
@@ -184,24 +195,29 @@ cdef void _band(
 
 
 def add_offset(
-    const uint16_t[:, ::1] padded, int levels, Py_ssize_t down, Py_ssize_t right, Py_ssize_t start,
-    Py_ssize_t stop, bint fresh, const int32_t[::1] features, const uint8_t[::1] wanted, double weight,
-    const int64_t[:, :, ::1] steps, const int64_t[::1] totals, double[:, :, ::1] moments,
-    uint16_t[:, :, ::1] cells, uint32_t[:, ::1] counts, float[:, :, ::1] out, uint8_t[:, ::1] empty,
+    const uint16_t[:, ::1] padded,  # IN: from `quantise`, with a margin of half a window
+    int levels,
+    Py_ssize_t down, Py_ssize_t right,  # the offset
+    Py_ssize_t start, Py_ssize_t stop,  # the rows to fill
+    bint fresh,  # clear them first
+    const int32_t[::1] features,  # IN: numbered as in haralick.pxd
+    const uint8_t[::1] wanted,  # IN: which of the N_HISTOGRAMS those need
+    double weight,
+    const int64_t[:, :, ::1] steps, const int64_t[::1] totals,  # IN: see `Job`
+    double[:, :, ::1] moments,  # scratch: (n_threads, N_MOMENTS + N_SUMS, padded width)
+    uint16_t[:, :, ::1] cells,  # scratch: (n_threads, N_HISTOGRAMS, 2 * window * padded width)
+    uint32_t[:, ::1] counts,  # scratch: (n_threads, the cells of the largest histogram)
+    float[:, :, ::1] out,  # INOUT: (n_features, H, W)
+    uint8_t[:, ::1] empty,  # INOUT: (H, W), set where a window has no pair
 ):
-    """Add one offset's features, times `weight`, to rows start..stop of `out`, (features, H, W).
-
-    `fresh` clears those rows first. `wanted` says which histograms the features need, and `empty` is set
-    where a window has no pair. For each thread, the scratch is `moments` (17, padded width), `cells`
-    (4, 2 * window * padded width) and `counts`.
-    """
+    """Add one offset's features, times `weight`, to `out`."""
     cdef Py_ssize_t band, window = padded.shape[0] - out.shape[1] + 1
     cdef int n_bands = moments.shape[0]
     cdef Job job
     job.first, job.second = &padded[0, max(-right, 0)], &padded[down, max(right, 0)]
     job.stride, job.width, job.levels, job.fresh = padded.shape[1], out.shape[2], levels, fresh
     job.box_height, job.box_width = window - down, window - max(right, -right)
-    job.steps, job.totals, job.capacity = &steps[0, 0, 0], &totals[0], steps.shape[1]
+    job.steps, job.totals, job.capacity = <const Step*>&steps[0, 0, 0], &totals[0], steps.shape[1]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
         _band(
             &job, start + band_start(band, n_bands, stop - start),

@@ -1,6 +1,7 @@
 """Grey levels, and Haralick's 13 features from eleven sums over the pixel pairs (a, b) of one offset.
 
 The matrix is symmetric, so both marginals are equal, and HXY1 and HXY2 are both twice their entropy.
+Reference: `quantised` and `haralick` in tests/reference/glcm.py.
 """
 
 from libc.math cimport exp, sqrt
@@ -74,7 +75,7 @@ cdef inline void add_feature(
             out[x] += <real>(weight * sums[SQUARES * count + x] / (4 * pairs[x] * pairs[x]))
     elif feature == CORRELATION:
         for x in range(count):
-            # The matrix's spread along its diagonal, and across it.
+            # The matrix's variance along its diagonal, and across it, times 2 pairs².
             along, across = pairs[x] * plus2[x] - plus[x] * plus[x], pairs[x] * minus2[x]
             out[x] += <real>(weight * ((along - across) / (along + across) if across > 0 else 1))
     elif feature == VARIANCE:

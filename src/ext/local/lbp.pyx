@@ -3,6 +3,7 @@
 The image is cut into cache-sized tiles, each widened once to a type in which interpolation is exact for whole
 numbers. A pass takes a tile as one long row and sets the bits of two opposite samples, which share their
 weights. Eight samples that all fall on pixels need no tile, and make byte codes straight from the image.
+Reference: `codes` and `mapped` in tests/reference/lbp.py.
 """
 
 cimport cython
@@ -30,25 +31,31 @@ ctypedef fused label:
 
 cdef enum:
     STRIP = 2048  # the most columns handled at a time
+    MOST_POINTS = 32
+    CORNERS = 4  # the pixels round a sample
+    BYTE_POINTS = 8  # up to this many, raw codes are counted and the counts mapped
+    BYTE_CODES = 1 << BYTE_POINTS
+    MOST_COPIED_SLOTS = 2048  # a larger histogram has one copy, since more would leave the cache
+    TILE_SPARE = 32  # values after a tile, for whole vectors and alignment
     TILE_WIDTH = 256
     TILE_BYTES = 8192
     WEIGHT_BITS = 23  # the weights of a sample sum to 2^23, so 255 times that fits int32
     COPIES = 4  # neighbouring pixels count into separate histograms, or equal codes would queue
 
 cdef struct Sample:
-    Py_ssize_t rows[4]
-    Py_ssize_t columns[4]
-    int32_t weights[4]
+    Py_ssize_t rows[CORNERS]
+    Py_ssize_t columns[CORNERS]
+    int32_t weights[CORNERS]
 
 cdef struct Plan:
-    Sample samples[32]
+    Sample samples[MOST_POINTS]
     int points
     Py_ssize_t margin
     Mapping mapping
-    bint on_pixels
-    Py_ssize_t n_slots  # what is counted: raw codes up to 8 points, bins beyond
-    Py_ssize_t copy_stride
-    uint32_t byte_labels[256]
+    bint on_pixels  # eight samples that need no interpolation
+    Py_ssize_t n_slots  # what is counted: raw codes up to BYTE_POINTS, bins beyond
+    Py_ssize_t copy_stride  # between the COPIES, which a cache line keeps out of step; 0 for one copy
+    uint32_t byte_labels[BYTE_CODES]
     const uint64_t* ri_bits
     const uint32_t* ri_ranks
 
@@ -81,6 +88,7 @@ cdef inline void _compare_eight(
 
 
 cdef inline bint _reaches(const wide** at, Py_ssize_t x, const wide* w, wide centre, wide slack) noexcept nogil:
+    """Whether the sample Σ w[k] at[k][x] / 2^WEIGHT_BITS is at least the centre."""
     if wide is int32_t:
         return w[0] * at[0][x] + w[1] * at[1][x] + w[2] * at[2][x] + w[3] * at[3][x] >= centre << WEIGHT_BITS
     else:
@@ -94,12 +102,12 @@ cdef inline void _compare_pair(
     const Plan* plan, int first, int second, const wide* centre, Py_ssize_t stride, wide slack,
     codes_out codes, Py_ssize_t count,
 ) noexcept nogil:
-    cdef const wide* one[4]
-    cdef const wide* other[4]
-    cdef wide weights[4]
+    cdef const wide* one[CORNERS]
+    cdef const wide* other[CORNERS]
+    cdef wide weights[CORNERS]
     cdef uint32_t one_bit = 1U << first, other_bit = 1U << second
     cdef Py_ssize_t x, corner
-    for corner in range(4):
+    for corner in range(CORNERS):
         one[corner] = centre + _offset(plan, first, corner, stride)
         other[corner] = centre + _offset(plan, second, corner, stride)
         weights[corner] = <wide>plan.samples[first].weights[corner]
@@ -122,7 +130,7 @@ cdef inline void _whole_neighbourhoods(
     cdef Py_ssize_t x, point, corner
     memcpy(whole, mask, count)
     for point in range(plan.points):
-        for corner in range(4):
+        for corner in range(CORNERS):
             if plan.samples[point].weights[corner]:
                 at = mask + _offset(plan, point, corner, width)
                 for x in range(count):
@@ -140,7 +148,7 @@ cdef inline void _emit(
     if job.codes != NULL:
         stored = job.codes + (y - plan.margin) * (job.width - 2 * plan.margin) + left - plan.margin
         for x in range(count):
-            stored[x] = plan.byte_labels[labels[x]] if plan.points <= 8 else labels[x]
+            stored[x] = plan.byte_labels[labels[x]] if plan.points <= BYTE_POINTS else labels[x]
     elif job.mask != NULL:
         _whole_neighbourhoods(plan, job.mask + y * job.width + left, job.width, whole, count)
         for x in range(count):
@@ -214,9 +222,9 @@ cdef int _circle_band(
     cdef Py_ssize_t columns = min(max(<Py_ssize_t>TILE_WIDTH, 8 * margin), <Py_ssize_t>STRIP)
     cdef Py_ssize_t stride = min(columns + 2 * margin, job.width)
     cdef Py_ssize_t depth = min(max(TILE_BYTES // <Py_ssize_t>sizeof(wide) // stride, 2 * margin), bottom - top)
-    cdef Py_ssize_t tile_size = (depth + 2 * margin) * stride + 32
+    cdef Py_ssize_t tile_size = (depth + 2 * margin) * stride + TILE_SPARE
     cdef int point, half = 0 if plan.points & 1 else plan.points // 2
-    cdef wide* tile = <wide*>calloc(tile_size * sizeof(wide) + (depth * stride + 32) * sizeof(uint32_t), 1)
+    cdef wide* tile = <wide*>calloc(tile_size * sizeof(wide) + (depth * stride + TILE_SPARE) * sizeof(uint32_t), 1)
     if tile == NULL:
         return 1
     cdef uint32_t* codes = <uint32_t*>cache_line(tile + tile_size)
@@ -231,7 +239,7 @@ cdef int _circle_band(
             memset(codes, 0, run * sizeof(uint32_t))
             for point in range(plan.points - half):
                 _compare_pair(plan, point, point + half, tile + margin * (stride + 1), stride, slack, codes, run)
-            if plan.points > 8:
+            if plan.points > BYTE_POINTS:
                 map_codes(codes, run, plan.mapping, plan.points)
                 if plan.mapping == RI and job.codes == NULL:
                     for x in range(run):
@@ -249,7 +257,7 @@ cdef int _band(const Plan* plan, const Job* job, int band, int n_bands, uint32_t
     cdef Py_ssize_t rows = job.height - 2 * plan.margin
     cdef Py_ssize_t top = plan.margin + band_start(band, n_bands, rows)
     cdef Py_ssize_t bottom = plan.margin + band_start(band + 1, n_bands, rows)
-    if plan.on_pixels:
+    if plan.on_pixels:  # the item size tells the gate's dtypes apart
         if job.itemsize == 1:
             _square_band(plan, job, <const uint8_t*>job.plane, top, bottom, counts)
         elif job.itemsize == 2:
@@ -289,7 +297,7 @@ cdef int64_t _histogram(
     for k in range(1, n_bands * copies):
         for slot in range(plan.n_slots):
             counts[slot] += counts[k * size + slot]
-    if plan.points <= 8 and plan.mapping != NONE:
+    if plan.points <= BYTE_POINTS and plan.mapping != NONE:
         memset(counts + size, 0, n_bins * sizeof(uint32_t))
         for slot in range(plan.n_slots):
             k = _rank(plan, plan.byte_labels[slot]) if plan.mapping == RI else plan.byte_labels[slot]
@@ -323,24 +331,30 @@ cdef class Pattern:
         plan.points, plan.mapping = samples.shape[0], <Mapping>mapping
         plan.margin = self.margin = margin
         self.n_bins = n_bins
-        plan.on_pixels = plan.points == 8
+        plan.on_pixels = plan.points == BYTE_POINTS
         for point in range(plan.points):
             plan.on_pixels &= samples[point, 2, 0] == 1 << WEIGHT_BITS
-            for corner in range(4):
+            for corner in range(CORNERS):
                 plan.samples[point].rows[corner] = samples[point, 0, corner]
                 plan.samples[point].columns[corner] = samples[point, 1, corner]
                 plan.samples[point].weights[corner] = samples[point, 2, corner]
-        plan.n_slots = 1 << plan.points if plan.points <= 8 else self.n_bins
-        plan.copy_stride = max(plan.n_slots, self.n_bins) + 16 if plan.n_slots <= 2048 else 0
-        if plan.points <= 8:
+        plan.n_slots = 1 << plan.points if plan.points <= BYTE_POINTS else self.n_bins
+        plan.copy_stride = max(plan.n_slots, self.n_bins) + 16 if plan.n_slots <= MOST_COPIED_SLOTS else 0
+        if plan.points <= BYTE_POINTS:
             for point in range(plan.n_slots):
                 plan.byte_labels[point] = point
-            map_codes(plan.byte_labels, 256, plan.mapping, plan.points)
+            map_codes(plan.byte_labels, BYTE_CODES, plan.mapping, plan.points)
         if ri_bits is not None:
             self.ri_bits, self.ri_ranks = ri_bits, ri_ranks
             plan.ri_bits, plan.ri_ranks = &self.ri_bits[0], &self.ri_ranks[0]
 
-    def histograms(self, planes, const uint8_t[:, ::1] mask, out, Py_ssize_t offset, int n_threads):
+    def histograms(
+        self,
+        planes,  # IN: (C, H, W), contiguous, in one of the `pixel` types
+        const uint8_t[:, ::1] mask,  # IN: or None; a pixel counts if all that it compares lies inside
+        out,  # OUT: contiguous float64, in C equal shares
+        Py_ssize_t offset, int n_threads,
+    ):
         """Write each plane's histogram at `offset` in its share of `out`. Returns the pixels counted."""
         cdef Py_buffer source, target
         cdef Job job
@@ -367,7 +381,12 @@ cdef class Pattern:
             raise MemoryError
         return total
 
-    def codes(self, const pixel[:, ::1] plane, uint32_t[:, ::1] out, int n_threads):
+    def codes(
+        self,
+        const pixel[:, ::1] plane,  # IN: (H, W)
+        uint32_t[:, ::1] out,  # OUT: (H - 2 margin, W - 2 margin)
+        int n_threads,
+    ):
         """Write the mapped codes of the pixels that lie at least `margin` inside the plane."""
         cdef Job job = Job(&plane[0, 0], NULL, sizeof(pixel), plane.shape[0], plane.shape[1], &out[0, 0])
         cdef int failed

@@ -1,4 +1,7 @@
-"""The four mappings of LBP codes, as arithmetic on a row: no table of 2^points entries is needed."""
+"""The four mappings of LBP codes, as arithmetic on a row: no table of 2^points entries is needed.
+
+A code is uniform if it has at most one run of ones round the circle. Reference: `mapped` in tests/reference/lbp.py.
+"""
 
 from libc.stdint cimport uint32_t
 
@@ -41,6 +44,8 @@ cdef inline void map_codes(
             starts = code & ~rotate(code, points, full)  # the first bit of each run of ones
             codes[x] = select(starts & (starts - 1U) == 0, count_ones(code), points + 1U)
     elif mapping == U2:
+        # Bin 0 is no ones. Then come `points` bins for each number of ones, by where their run starts; then all
+        # ones, which is `last`; then every other code.
         for x in range(count):
             code = codes[x]
             starts = code & ~rotate(code, points, full)

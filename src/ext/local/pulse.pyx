@@ -4,6 +4,14 @@ A step of one row needs only the previous step of three rows, so a front sweeps 
 one row behind the last. Only the rows under the front have any state, in a ring that stays in the cache.
 A pulse travels one pixel a step, so a tile repeats a margin that shrinks by a pixel a step, and needs
 nothing from its neighbours. A place without a neuron has an infinite threshold.
+
+With S the stimulus, W the weighted sum of the neighbours' last pulses and Θ the threshold, a step is
+
+    SCM   F = decay F + S (1 + W), and it fires if F > Θ
+    ICM   F = decay F + S + feeding_gain W, and likewise
+    PCNN  F as for ICM; L = linking_decay L + linking_gain W; it fires if F (1 + beta L) > Θ
+
+and then Θ = threshold_decay Θ + threshold_jump · fired. Reference: `pulses` in tests/reference/pulse.py.
 """
 
 from cython.parallel cimport prange
@@ -22,7 +30,21 @@ cdef enum:
     PCNN = 2
     LANES = 16  # rows are whole vectors, with one more of silence on the left
     STRIDE = 4  # rows that the front advances at once; they stay in the first cache from step to step
-    FIELDS = 5  # a ring row: stimulus, feeding, threshold, linking, and the pulses of two steps
+    # Whole-number weights let the neighbours be summed sixteen at a time. The other models' are 1 and 1/2.
+    SCM_ONE = 10000
+    SCM_EDGE = 1409
+    SCM_CORNER = 1091
+
+cdef enum:  # the lines of floats in a ring row
+    STIMULUS
+    FEEDING
+    THRESHOLD
+    LINKING
+    PULSES  # of two steps, in 16 bits each
+    FIELDS
+
+cdef struct Tile:
+    int64_t top, bottom, left, right
 
 cdef struct Network:
     int model
@@ -51,9 +73,8 @@ cdef inline void _update(int model, Network n, Row row, Py_ssize_t count) noexce
     for x in range(count):
         edges = row.above[x] + row.below[x] + row.beside[x - 1] + row.beside[x + 1]
         corners = row.above[x - 1] + row.above[x + 1] + row.below[x - 1] + row.below[x + 1]
-        # Whole-number weights let the neighbours be summed sixteen at a time.
         if model == SCM:
-            coupling = <float><uint16_t>(10000 + 1409 * edges + 1091 * corners) * <float>1e-4
+            coupling = <float><uint16_t>(SCM_ONE + SCM_EDGE * edges + SCM_CORNER * corners) * <float>(1.0 / SCM_ONE)
             activity = row.feeding[x] = n.decay * row.feeding[x] + row.stimulus[x] * coupling
         else:
             coupling = <float><uint16_t>(2 * edges + corners)
@@ -69,7 +90,7 @@ cdef inline void _update(int model, Network n, Row row, Py_ssize_t count) noexce
 
 
 cdef inline uint16_t* _pulses_of(float* row, Py_ssize_t line, Py_ssize_t step) noexcept nogil:
-    return <uint16_t*>(row + 4 * line) + (step & 1) * line + LANES
+    return <uint16_t*>(row + PULSES * line) + (step & 1) * line + LANES
 
 
 cdef inline Py_ssize_t _whole_vectors(Py_ssize_t count) noexcept nogil:
@@ -81,12 +102,12 @@ cdef void _load_row(
     float* row, Py_ssize_t line,
 ) noexcept nogil:
     cdef Py_ssize_t x, start = y * sheet.width + left
-    cdef float* threshold = row + 2 * line
+    cdef float* threshold = row + THRESHOLD * line
     memset(row, 0, FIELDS * line * sizeof(float))
     if not 0 <= y < sheet.height:
         return
     for x in range(right - left):
-        row[x] = sheet.stimulus[start + x]
+        row[STIMULUS * line + x] = sheet.stimulus[start + x]
         threshold[x] = first_threshold
     for x in range(right - left, line):
         threshold[x] = INFINITY
@@ -108,7 +129,8 @@ cdef inline void _step_row(
     Py_ssize_t start, Py_ssize_t count,
 ) noexcept nogil:
     cdef Row cells = Row(
-        row + start, row + line + start, row + 2 * line + start, row + 3 * line + start,
+        row + STIMULUS * line + start, row + FEEDING * line + start, row + THRESHOLD * line + start,
+        row + LINKING * line + start,
         _pulses_of(above, line, step + 1) + start, _pulses_of(row, line, step + 1) + start,
         _pulses_of(below, line, step + 1) + start, _pulses_of(row, line, step) + start,
     )
@@ -122,13 +144,13 @@ cdef inline void _step_row(
 
 
 cdef void _run_tile(
-    const Sheet* sheet, const Network* network, const int64_t* box, float* ring, Py_ssize_t n_rows,
+    const Sheet* sheet, const Network* network, const Tile* tile, float* ring, Py_ssize_t n_rows,
     Py_ssize_t line, int64_t* counts,
 ) noexcept nogil:
-    cdef Py_ssize_t top = box[0], bottom = box[1], steps = sheet.steps
-    cdef Py_ssize_t left = max(box[2] - _whole_vectors(steps - 1), 0)
-    cdef Py_ssize_t right = min(box[3] + steps - 1, sheet.width)
-    cdef Py_ssize_t own = box[2] - left, n_own = box[3] - box[2], size = FIELDS * line
+    cdef Py_ssize_t top = tile.top, bottom = tile.bottom, steps = sheet.steps
+    cdef Py_ssize_t left = max(tile.left - _whole_vectors(steps - 1), 0)
+    cdef Py_ssize_t right = min(tile.right + steps - 1, sheet.width)
+    cdef Py_ssize_t own = tile.left - left, n_own = tile.right - tile.left, size = FIELDS * line
     cdef Py_ssize_t front = max(top - steps + 1, 0), loaded = front - 1
     cdef Py_ssize_t step, reach, y, x, start, count, first, last
     cdef float* end = ring + n_rows * size
@@ -160,7 +182,7 @@ cdef void _run_tile(
                 if top <= y < bottom:
                     counts[step] += _count(fired + own, _whole_vectors(n_own))
                     if sheet.pulses != NULL:
-                        out = sheet.pulses + (step * sheet.height + y) * sheet.width + box[2]
+                        out = sheet.pulses + (step * sheet.height + y) * sheet.width + tile.left
                         for x in range(n_own):
                             out[x] = <uint8_t>fired[own + x]
         front += STRIDE
@@ -173,14 +195,15 @@ def ring_shape(Py_ssize_t height, Py_ssize_t width, Py_ssize_t tile_width, Py_ss
 
 
 def run(
-    const float[:, ::1] stimulus, const uint8_t[:, ::1] mask, Network network, const int64_t[:, ::1] tiles,
-    float[:, :, :, ::1] rings, int64_t[:, ::1] counts, uint8_t[:, :, ::1] pulses,
+    const float[:, ::1] stimulus,  # IN: (H, W)
+    const uint8_t[:, ::1] mask,  # IN: where there are neurons, or None
+    Network network,
+    const int64_t[:, ::1] tiles,  # IN: rows of `Tile`, under 65536 wide, whose left is a multiple of 16
+    float[:, :, :, ::1] rings,  # scratch: (n_threads, *ring_shape)
+    int64_t[:, ::1] counts,  # INOUT: (n_tiles, steps)
+    uint8_t[:, :, ::1] pulses,  # OUT: (steps, H, W), or None
 ):
-    """Add each step's pulses in each (top, bottom, left, right) tile to that tile's row of `counts`.
-
-    Tiles are under 65536 wide, and start at multiples of 16. There is one ring for each thread.
-    `pulses` is None, or (steps, H, W) to receive the pulses themselves.
-    """
+    """Add the number of each step's pulses in each tile to `counts`."""
     cdef Sheet sheet
     sheet.height, sheet.width, sheet.steps = stimulus.shape[0], stimulus.shape[1], counts.shape[1]
     sheet.stimulus, sheet.mask, sheet.pulses = &stimulus[0, 0], NULL, NULL
@@ -193,6 +216,6 @@ def run(
     for thread in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
         for tile in range(band_start(thread, n_threads, n_tiles), band_start(thread + 1, n_threads, n_tiles)):
             _run_tile(
-                &sheet, &network, &tiles[tile, 0], &rings[thread, 0, 0, 0], rings.shape[1], rings.shape[3],
-                &counts[tile, 0],
+                &sheet, &network, <const Tile*>&tiles[tile, 0], &rings[thread, 0, 0, 0], rings.shape[1],
+                rings.shape[3], &counts[tile, 0],
             )

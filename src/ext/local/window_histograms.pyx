@@ -2,6 +2,7 @@
 
 Each column keeps the histogram of its part of the window, taking one code in and one out for each row.
 Along a row, the window's histogram gains one column and loses one.
+Reference: `lbp` on each window, in tests/maps/test_lbp_histograms.py.
 """
 
 from cython.parallel cimport prange
@@ -52,14 +53,14 @@ cdef void _slide(
 
 
 def histograms(
-    const uint32_t[:, ::1] padded, Py_ssize_t start, Py_ssize_t stop, uint8_t[:, :, ::1] columns,
-    int32_t[:, ::1] running, float[:, :, :, ::1] out, Py_ssize_t channel,
+    const uint32_t[:, ::1] padded,  # IN: codes, with a margin for a window of at most 255; `bins` is not counted
+    Py_ssize_t start, Py_ssize_t stop,
+    uint8_t[:, :, ::1] columns,  # scratch: (n_threads, padded width, bins + 1)
+    int32_t[:, ::1] running,  # scratch: (n_threads, at least bins + 1)
+    float[:, :, :, ::1] out,  # OUT: (H, W, channels, bins)
+    Py_ssize_t channel,
 ):
-    """Write unit-sum histograms to rows start..stop of a channel of `out`, (H, W, channels, bins).
-
-    The code `bins` is not counted, and a window of nothing else gives zeros. For each thread, the scratch is
-    `columns` (padded width, bins + 1) and `running` (at least bins + 1). The window is at most 255.
-    """
+    """Write unit-sum histograms to rows start..stop of a channel. A window with nothing to count gives zeros."""
     cdef Py_ssize_t band, first, y, top, n_bins = out.shape[3], stride = padded.shape[1]
     cdef Py_ssize_t window = stride - out.shape[1] + 1
     cdef int n_bands = columns.shape[0]

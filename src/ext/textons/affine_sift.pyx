@@ -2,23 +2,27 @@
 
 One patch is cut for each region, with the ellipse as a circle. Its dominant gradient directions are found,
 and for each the patch is turned and then described just as a window of dense SIFT is.
+Reference: `normalised_patch` and `sift` in tests/reference/textons.py.
 """
 
 from cython.parallel cimport prange
+from libc.math cimport M_PI
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from common cimport float_out
-from patches cimport BLUR_REACH, MOST_SAMPLES, Ellipse, ScaleSpace, cut_patch, resample, vertex
+from patches cimport BLUR_REACH, MOST_SAMPLES, Ellipse, Level, ScaleSpace, cut_patch, resample, vertex
 from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, pool_across, pool_down, split_gradients
 
 cdef enum:
-    CELL = 3
-    TURNED = 5 * CELL + 1
+    CELL = 3  # samples
+    TURNED = (CELLS + 1) * CELL + 1  # the side of a descriptor's window, with a margin for differences
     WIDE = 29  # samples of a patch; blurring leaves 23, which holds TURNED at any angle
     CENTRE = WIDE // 2 - BLUR_REACH
     VOTING = 11  # the side of the window that votes for directions
+    VOTING_PITCH = 16  # its rows, in whole vectors
     DIRECTIONS = 36
+    WRAP = 6  # bins repeated at either end: the smoothing's reach, and a neighbour for each peak
     MOST_PEAKS = 4
 
 PATCH_SIDE, TURNED_SIDE, CELL_SIDE, MOST_DIRECTIONS = WIDE, TURNED, CELL, MOST_PEAKS
@@ -26,26 +30,26 @@ PATCH_SIDE, TURNED_SIDE, CELL_SIDE, MOST_DIRECTIONS = WIDE, TURNED, CELL, MOST_P
 
 cdef inline void count_directions(const float* corner, const float* window, float_out counts) noexcept nogil:
     """The smoothed histogram of gradient directions in the window from `corner`; bin b is at b + 1."""
-    cdef int32_t lows[VOTING * 16]
-    cdef float lower[VOTING * 16]
-    cdef float upper[VOTING * 16]
+    cdef int32_t lows[VOTING * VOTING_PITCH]
+    cdef float lower[VOTING * VOTING_PITCH]
+    cdef float upper[VOTING * VOTING_PITCH]
     cdef float votes[2][DIRECTIONS + 2]
-    cdef float ring[DIRECTIONS + 12]
+    cdef float ring[DIRECTIONS + 2 * WRAP]
     cdef Py_ssize_t y, x, index
     memset(votes, 0, sizeof(votes))
     for y in range(VOTING):
-        index = 16 * y
-        split_gradients(corner + y * WIDE, WIDE, 16, DIRECTIONS, lows + index, lower + index, upper + index)
+        index = VOTING_PITCH * y
+        split_gradients(corner + y * WIDE, WIDE, VOTING_PITCH, DIRECTIONS, lows + index, lower + index, upper + index)
     for y in range(VOTING):
         for x in range(VOTING):
-            index = 16 * y + x
+            index = VOTING_PITCH * y + x
             votes[0][lows[index]] += window[y * VOTING + x] * lower[index]
             votes[1][lows[index] + 1] += window[y * VOTING + x] * upper[index]
     for index in range(DIRECTIONS):
-        ring[index + 6] = votes[0][index] + votes[1][index]
-    ring[6] += votes[0][DIRECTIONS] + votes[1][DIRECTIONS]
-    for index in range(6):
-        ring[index], ring[DIRECTIONS + 6 + index] = ring[DIRECTIONS + index], ring[6 + index]
+        ring[WRAP + index] = votes[0][index] + votes[1][index]
+    ring[WRAP] += votes[0][DIRECTIONS] + votes[1][DIRECTIONS]
+    for index in range(WRAP):
+        ring[index], ring[DIRECTIONS + WRAP + index] = ring[DIRECTIONS + index], ring[WRAP + index]
     for index in range(DIRECTIONS + 2):  # five passes of [1, 1, 1]
         counts[index] = (
             51 * ring[index + 5] + 45 * (ring[index + 4] + ring[index + 6])
@@ -78,7 +82,7 @@ cdef inline int find_peaks(const float* counts, float* peaks) noexcept nogil:
 
 cdef inline void turn(double bins, float* cosine, float* sine) noexcept nogil:
     """A direction's cosine and sine: a short series for 1/32 of its angle, doubled five times."""
-    cdef double angle = bins * 6.283185307179586 / (32 * DIRECTIONS), square = angle * angle
+    cdef double angle = bins * (2 * M_PI) / (32 * DIRECTIONS), square = angle * angle
     cdef double across = 1 - square / 2 * (1 - square / 12 * (1 - square / 30))
     cdef double down = angle * (1 - square / 6 * (1 - square / 20))
     for _ in range(5):
@@ -120,14 +124,18 @@ cdef int describe_one(
 
 
 def describe(
-    const float[::1] pixels, const Py_ssize_t[:, ::1] layout, const double[::1] variances,
-    const double[:, ::1] regions, bint upright,
-    const float[:, ::1] wide_grid, const float[:, ::1] turned_grid, const float[:, ::1] window,
-    const float[:, ::1] cell_weights, int32_t[::1] counts, float[:, :, ::1] bearings, float[:, :, ::1] out,
+    const float[::1] pixels, const Py_ssize_t[:, ::1] layout, const double[::1] variances,  # IN: see `ScaleSpace`
+    const double[:, ::1] regions,  # IN: rows of `Ellipse`
+    bint upright,  # one descriptor a region, along the image's axes
+    const float[:, ::1] wide_grid, const float[:, ::1] turned_grid,  # IN: as for `resample`; PATCH_SIDE and TURNED_SIDE
+    const float[:, ::1] window,  # IN: (VOTING, VOTING), the weights of the votes
+    const float[:, ::1] cell_weights,  # IN: see sift_cells.pxd
+    int32_t[::1] counts,  # OUT: the number of each region's descriptors
+    float[:, :, ::1] bearings,  # OUT: (n_regions, MOST_DIRECTIONS, 2), each one's cosine and sine from the major axis
+    float[:, :, ::1] out,  # OUT: (n_regions, MOST_DIRECTIONS, 128)
     int n_threads,
 ):
-    """Up to four descriptors a region. `bearings` gets each one's cosine and sine from the major axis."""
-    cdef ScaleSpace space = ScaleSpace(&pixels[0], &layout[0, 0], &variances[0], layout.shape[0])
+    cdef ScaleSpace space = ScaleSpace(&pixels[0], <const Level*>&layout[0, 0], &variances[0], layout.shape[0])
     cdef Py_ssize_t index, count = regions.shape[0]
     for index in prange(count, nogil=True, num_threads=n_threads, schedule="dynamic", chunksize=32):
         counts[index] = describe_one(

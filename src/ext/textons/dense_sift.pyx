@@ -2,6 +2,7 @@
 
 The grid is cut into strips narrow enough for the cache. Down a strip, each pixel row is binned once, into a
 ring that holds one window's height; each grid row is pooled down the ring, then across.
+Reference: `sift` in tests/reference/textons.py.
 """
 
 from cython.parallel cimport prange, threadid
@@ -9,22 +10,31 @@ from cython.parallel cimport prange, threadid
 from common cimport band_start, cache_line
 from sift_cells cimport BINS, CELLS, LENGTH, bin_gradients, pool_across, pool_down
 
+cdef enum:
+    STRIP_PIXELS = 192
+    LINE = 16  # floats in a cache line
+
+
+cdef inline Py_ssize_t window_side(Py_ssize_t cell) noexcept nogil:
+    """The pixels that a descriptor pools, along each side."""
+    return (CELLS + 1) * cell - 1
+
 
 cdef inline Py_ssize_t strip_columns(Py_ssize_t step) noexcept nogil:
-    return max(1, 192 // step)
+    return max(1, STRIP_PIXELS // step)
 
 
 def scratch_length(Py_ssize_t cell, Py_ssize_t step):
-    """The floats that one thread needs."""
-    cdef Py_ssize_t side = 5 * cell - 1
-    return ((strip_columns(step) - 1) * step + side) * BINS * (side + CELLS) + 16
+    """The floats that one thread needs: the ring, then the rows of cells pooled from it."""
+    cdef Py_ssize_t side = window_side(cell)
+    return ((strip_columns(step) - 1) * step + side) * BINS * (side + CELLS) + LINE
 
 
 cdef void describe_strip(
     const float* corner, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t n_columns, Py_ssize_t step,
     const float* weights, Py_ssize_t cell, float* ring, float* out, Py_ssize_t out_stride,
 ) noexcept nogil:
-    cdef Py_ssize_t side = 5 * cell - 1, count = (n_columns - 1) * step + side, length = count * BINS
+    cdef Py_ssize_t side = window_side(cell), count = (n_columns - 1) * step + side, length = count * BINS
     cdef Py_ssize_t row, column, y, binned = 0
     cdef float* pooled = ring + side * length
     for row in range(n_rows):
@@ -39,8 +49,11 @@ cdef void describe_strip(
 
 
 def describe(
-    const float[:, ::1] plane, Py_ssize_t top, Py_ssize_t left, Py_ssize_t step, const float[:, ::1] weights,
-    float[:, ::1] scratch, float[:, :, ::1] out,
+    const float[:, ::1] plane,  # IN
+    Py_ssize_t top, Py_ssize_t left, Py_ssize_t step,
+    const float[:, ::1] weights,  # IN: see sift_cells.pxd
+    float[:, ::1] scratch,  # (n_threads, scratch_length)
+    float[:, :, ::1] out,  # OUT: (rows, columns, 128)
 ):
     """Fill `out[i, j]` from the window whose corner is (top + i * step, left + j * step)."""
     cdef Py_ssize_t n_rows = out.shape[0], n_columns = out.shape[1], cell = (weights.shape[1] + 1) // 2

@@ -2,6 +2,7 @@
 
 A slab of rows at a time, the three gradient products are formed, blurred and reduced to the cornerness, so
 no whole plane of them exists.
+Reference: `cornerness` in tests/reference/textons.py.
 """
 
 from cython.parallel cimport prange
@@ -12,12 +13,13 @@ from filter_rows cimport blur_row
 from patches cimport Ellipse, vertex
 
 cdef enum:
-    SLAB = 64
+    SLAB = 64  # rows
+    PARTS = 3  # xx, xy and yy
 
 
 def scratch_length(Py_ssize_t width, Py_ssize_t radius):
-    """The floats that one thread needs."""
-    return width * (3 * (SLAB + 2 * radius) + 4) + 2 * radius
+    """The floats that one thread needs: each product on a slab and its margins, a row of each blurred, a padded row."""
+    return PARTS * (SLAB + 2 * radius) * width + PARTS * width + (width + 2 * radius)
 
 
 cdef inline void products(
@@ -60,7 +62,7 @@ cdef void measure_slab(
 ) noexcept nogil:
     cdef Py_ssize_t top = max(0, first - radius), n_rows = min(height, end + radius) - top
     cdef Py_ssize_t area = n_rows * width, y, part
-    cdef float* moments = scratch + 3 * area
+    cdef float* moments = scratch + PARTS * area
     cdef float* xx
     for y in range(top, top + n_rows):
         xx = scratch + (y - top) * width
@@ -69,16 +71,21 @@ cdef void measure_slab(
             xx, xx + area, xx + 2 * area,
         )
     for y in range(first, end):
-        for part in range(3):
+        for part in range(PARTS):
             blur_row(
-                scratch + part * area, n_rows, width, y - top, taps, radius, moments + 3 * width,
+                scratch + part * area, n_rows, width, y - top, taps, radius, moments + PARTS * width,
                 moments + part * width,
             )
         harris_measure(moments, moments + width, moments + 2 * width, width, out + y * width)
 
 
-def cornerness(const float[:, ::1] plane, const float[::1] taps, float[:, ::1] scratch, float[:, ::1] out):
-    """`taps` are μ's window. Gradients are differences across two pixels, and are not halved."""
+def cornerness(
+    const float[:, ::1] plane,  # IN
+    const float[::1] taps,  # IN: the window of μ, from its centre outwards
+    float[:, ::1] scratch,  # (n_threads, scratch_length)
+    float[:, ::1] out,  # OUT: as large as the plane
+):
+    """Gradients are differences across two pixels, and are not halved."""
     cdef Py_ssize_t height = plane.shape[0], n_slabs = (height + SLAB - 1) // SLAB, band, slab
     cdef int n_bands = scratch.shape[0]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
@@ -89,17 +96,26 @@ def cornerness(const float[:, ::1] plane, const float[::1] taps, float[:, ::1] s
             )
 
 
-def mark_peaks(const float[:, ::1] plane, float floor, uint8_t[:, ::1] marks, int n_threads):
-    """Mark the 3x3 maxima above `floor`. The border of `marks` is left as it is."""
+def mark_peaks(
+    const float[:, ::1] plane,  # IN: cornerness
+    float floor,
+    uint8_t[:, ::1] marks,  # OUT: all but its border
+    int n_threads,
+):
+    """Mark the 3x3 maxima above `floor`."""
     cdef Py_ssize_t y
     for y in prange(1, plane.shape[0] - 1, nogil=True, num_threads=n_threads, schedule="static"):
         mark_row(&plane[y - 1, 0], &plane[y, 0], &plane[y + 1, 0], plane.shape[1], floor, &marks[y, 0])
 
 
 def locate(
-    const float[:, ::1] plane, const Py_ssize_t[::1] peaks, double step, double sigma, double[:, ::1] circles
+    const float[:, ::1] plane,  # IN: cornerness
+    const Py_ssize_t[::1] peaks,  # IN: flat indices, none on the border
+    double step,  # the image pixels to one of the plane's
+    double sigma,
+    double[:, ::1] circles,  # OUT: rows of `Ellipse`
 ):
-    """A circle of scale `sigma`, as an Ellipse, at the vertex of each peak. Pixels are `step` apart."""
+    """A circle of scale `sigma` at the vertex of each peak."""
     cdef Py_ssize_t width = plane.shape[1], index
     cdef const float* peak
     with nogil:

@@ -5,6 +5,7 @@ transform gives both responses. The maxima over orientations are taken while a s
 
 A tile is stored as strips of 8 lanes. A strip's row is 8 real parts, then 8 imaginary parts, and transforms
 run down the rows, so that every step is a whole-vector operation. Each pass hands its result on transposed.
+Reference: `mr8` in tests/reference/textons.py.
 """
 
 from cython.parallel cimport prange, threadid
@@ -16,10 +17,12 @@ from common cimport cache_line, float_out, mirror
 
 cdef enum:
     LANES = 8
-    ROW = 16
-    REACH = 24
+    ROW = 2 * LANES
+    REACH = 24  # of the filters, and so a tile's margin
     ORIENTATIONS = 6
     SCALES = 3
+    ISOTROPIC = 2  # filters: the Gaussian and its Laplacian
+    TILES = 3  # in a thread's scratch: the spectrum, one response and the largest so far; then one strip
 
 cdef struct Axis:
     Py_ssize_t size
@@ -30,6 +33,10 @@ cdef struct Axis:
 cdef inline void butterfly(
     float_out a, float_out b, float_out c, float_out d, const float* roots, Py_ssize_t k, bint turned
 ) noexcept nogil:
+    """One radix-4 step. With w = exp(2πik / size), or 1 unless `turned`, and B, C, D = w² b, w c, w³ d:
+
+    a, c = (a + B) ± (C + D) and b, d = (a − B) ± i (C − D).
+    """
     cdef float c1 = roots[2 * k], s1 = roots[2 * k + 1], c2 = roots[4 * k], s2 = roots[4 * k + 1]
     cdef float c3 = roots[6 * k], s3 = roots[6 * k + 1], ar, ai, br, bi, cr, ci, dr, di
     cdef Py_ssize_t re, im
@@ -143,7 +150,7 @@ cdef void store(
     cdef Py_ssize_t y, index, whole = n_columns // LANES
     for y in range(n_rows):
         for index in range(whole):
-            memcpy(out + y * width + index * LANES, strips + index * strip_length + y * ROW, 4 * LANES)
+            memcpy(out + y * width + index * LANES, strips + index * strip_length + y * ROW, LANES * sizeof(float))
         for index in range(whole * LANES, n_columns):
             out[y * width + index] = strips[whole * strip_length + y * ROW + index % LANES]
 
@@ -155,7 +162,7 @@ cdef inline Py_ssize_t tile_length(Py_ssize_t height, Py_ssize_t width) noexcept
 
 def scratch_length(Py_ssize_t height, Py_ssize_t width):
     """The floats that one thread needs for tiles of this size."""
-    return 3 * tile_length(height, width) + (max(height, width) + 1) * ROW
+    return TILES * tile_length(height, width) + (max(height, width) + 1) * ROW
 
 
 cdef void respond_to_tile(
@@ -169,7 +176,7 @@ cdef void respond_to_tile(
     cdef float* spectrum = <float*>cache_line(scratch)
     cdef float* tile = spectrum + room
     cdef float* largest = spectrum + 2 * room
-    cdef float* strip = spectrum + 3 * room
+    cdef float* strip = spectrum + TILES * room
     analyse(plane, height, width, top, left, down, across, strip, spectrum)
     out += top * width + left
     for scale in range(SCALES):
@@ -185,7 +192,7 @@ cdef void respond_to_tile(
         store(largest, length, n_rows, n_columns, out + (SCALES + scale) * area, width)
     gains += SCALES * ORIENTATIONS * down.size * across.size
     out += 2 * SCALES * area
-    for pair in range(2):  # the two isotropic filters, which keep their sign
+    for pair in range(ISOTROPIC):  # these keep their sign
         synthesise(spectrum, gains + pair * down.size * across.size, down, across, end, strip, tile)
         for index in range(first, end):
             transform(tile + index * length, down)
@@ -193,12 +200,14 @@ cdef void respond_to_tile(
 
 
 def respond(
-    const float[:, ::1] plane, const Py_ssize_t[:, ::1] corners, const float[:, :, :, ::1] gains,
-    const int32_t[::1] reversed_down, const float[::1] roots_down,
+    const float[:, ::1] plane,  # IN
+    const Py_ssize_t[:, ::1] corners,  # IN: (n_tiles, 2), the first row and column that each tile fills
+    const float[:, :, :, ::1] gains,  # IN: [filter, v // 8, u, v % 8], the 20 spectra
+    const int32_t[::1] reversed_down, const float[::1] roots_down,  # IN: see `Axis`
     const int32_t[::1] reversed_across, const float[::1] roots_across,
-    float[:, ::1] scratch, float[:, :, ::1] out,
+    float[:, ::1] scratch,  # (n_threads, scratch_length)
+    float[:, :, ::1] out,  # OUT: (8, H, W); edges and bars at each scale, then the isotropic filters
 ):
-    """Fill the tiles of `out` at these corners. `gains[filter, v // 8, u, v % 8]` are the 20 spectra."""
     cdef Axis down = Axis(reversed_down.shape[0], &reversed_down[0], &roots_down[0])
     cdef Axis across = Axis(reversed_across.shape[0], &reversed_across[0], &roots_across[0])
     cdef Py_ssize_t index

@@ -2,6 +2,7 @@
 
 The nearest centre c has the largest score p·c − |c|²/2. Sixteen points at a time are laid side by side and
 scored against five centres, so that ten vectors of sums stay in registers.
+Reference: SciPy's distances, in tests/transforms/test_kmeans.py.
 """
 
 from cython.parallel cimport prange, threadid
@@ -12,8 +13,9 @@ from libc.string cimport memcpy
 from common cimport cache_line, float_out
 
 cdef enum:
-    LANES = 16
-    GROUP = 5
+    VECTOR = 8
+    LANES = 2 * VECTOR  # points
+    GROUP = 5  # centres
 
 BLOCK, GROUP_SIZE = LANES, GROUP
 
@@ -40,19 +42,19 @@ cdef inline void score_group(
     """`group[axis, member]` holds five centres side by side, and then a row of their −|c|²/2."""
     cdef float sums[2 * GROUP]
     cdef Py_ssize_t lane, axis, member
-    for lane in range(8):  # the compiler vectorises this outer loop
+    for lane in range(VECTOR):  # the compiler vectorises this outer loop
         for member in range(GROUP):
             sums[2 * member] = sums[2 * member + 1] = 0
         axis = 0
         while True:
             for member in range(GROUP):
                 sums[2 * member] += group[axis * GROUP + member] * block[axis * LANES + lane]
-                sums[2 * member + 1] += group[axis * GROUP + member] * block[axis * LANES + 8 + lane]
+                sums[2 * member + 1] += group[axis * GROUP + member] * block[axis * LANES + VECTOR + lane]
             axis += 1
             if axis == n_axes:
                 break
         for member in range(2 * GROUP):
-            scores[8 * member + lane] = sums[member]
+            scores[VECTOR * member + lane] = sums[member]
 
 
 cdef inline void search(
@@ -75,6 +77,7 @@ cdef inline void search(
             top, winner = best[lane], chosen[lane]
             for member in range(GROUP):
                 score = sums[member * LANES + lane] + group[n_axes * GROUP + member]
+                # Labels ascend, so `max` selects without a branch. The first of equal scores wins.
                 winner = max(winner, (index * GROUP + member) & -<int>(score > top))
                 top = max(top, score)
             best[lane], chosen[lane] = top, winner
@@ -83,10 +86,13 @@ cdef inline void search(
 
 
 def label(
-    const float[:, :] points, const float[:, :, :, ::1] groups,
-    float[:, ::1] scratch, int32_t[:, ::1] labels, float[:, ::1] scores,
+    const float[:, :] points,  # IN: (n_points, n_axes)
+    const float[:, :, :, ::1] groups,  # IN: (n_sets, n_groups, n_axes + 1, GROUP_SIZE); see `score_group`
+    float[:, ::1] scratch,  # (n_threads, BLOCK * (n_axes + 1))
+    int32_t[:, ::1] labels,  # OUT: (n_sets, n_points)
+    float[:, ::1] scores,  # OUT: the same shape
 ):
-    """Label the points by each set of `groups`. `scratch` has a row of BLOCK * (n_axes + 1) a thread."""
+    """Label the points by each set of centres."""
     cdef Py_ssize_t n_points = points.shape[0], n_axes = points.shape[1], block, first, count, which
     cdef int n_threads = scratch.shape[0]
     cdef float* own
@@ -102,7 +108,10 @@ def label(
             )
 
 
-def tally(const int32_t[:, ::1] labels, int64_t[:, ::1] counts):
+def tally(
+    const int32_t[:, ::1] labels,  # IN: (n_sets, n_points)
+    int64_t[:, ::1] counts,  # INOUT: (n_sets, n_centres)
+):
     """Count each row's labels in its row of `counts`."""
     cdef Py_ssize_t row, index
     with nogil:
@@ -112,9 +121,11 @@ def tally(const int32_t[:, ::1] labels, int64_t[:, ::1] counts):
 
 
 def move(
-    const float[:, ::1] points, const int32_t[::1] before, const int32_t[::1] after, double[:, ::1] sums
+    const float[:, ::1] points,  # IN: (n_points, n_axes)
+    const int32_t[::1] before, const int32_t[::1] after,  # IN: labels; −1 before is none
+    double[:, ::1] sums,  # INOUT: (n_centres, n_axes)
 ):
-    """Carry each point whose label changed between the rows of `sums`, and count them. −1 is no label."""
+    """Carry each point whose label changed between the rows of `sums`, and count them."""
     cdef Py_ssize_t index, axis, moved = 0
     with nogil:
         for index in range(points.shape[0]):

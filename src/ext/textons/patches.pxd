@@ -2,6 +2,7 @@
 
 The source is the level whose blur is just below what the short axis needs. What each axis still lacks is
 added by a separable filter, so two views of one region give the same patch, up to a rotation.
+Reference: `normalised_patch` in tests/reference/textons.py.
 """
 
 from libc.stdint cimport int32_t
@@ -10,12 +11,17 @@ from libc.string cimport memcpy
 from common cimport float_out
 
 cdef enum:
-    BLUR_REACH = 3
-    MOST_SAMPLES = 848
+    BLUR_REACH = 3  # of `smooth`
+    MOST_SAMPLES = 848  # 29 x 29, in whole vectors
+    MOST_REACH = 1024  # of a patch, in the pixels of its level
+
+cdef struct Level:
+    Py_ssize_t offset, height, width
+    Py_ssize_t step  # the image pixels to one of its own
 
 cdef struct ScaleSpace:
     const float* pixels  # every level, one after another
-    const Py_ssize_t* layout  # for each level: offset, height, width, and the image pixels to one of its own
+    const Level* levels
     const double* variances  # each level's blur after bilinear sampling, in image pixels squared
     Py_ssize_t n_levels
 
@@ -48,10 +54,12 @@ cdef inline void resample(
     cdef float above[2 * MOST_SAMPLES]
     cdef float below[2 * MOST_SAMPLES]
     # Coordinates count from a nearby corner, so that float32 is precise in an image of any size.
-    cdef Py_ssize_t top = max(0, min(<Py_ssize_t>row, height - 1) - 1024)
-    cdef Py_ssize_t left = max(0, min(<Py_ssize_t>column, width - 1) - 1024), block, index
+    cdef Py_ssize_t top = max(0, min(<Py_ssize_t>row, height - 1) - MOST_REACH)
+    cdef Py_ssize_t left = max(0, min(<Py_ssize_t>column, width - 1) - MOST_REACH), block, index
     cdef float x0 = column - left, y0 = row - top, x, y, upper, lower
-    cdef float last_x = min(width - 1 - left, 2048) - 1e-3, last_y = min(height - 1 - top, 2048) - 1e-3
+    # Just short of the last pixel, so that a sample's neighbour exists.
+    cdef float last_x = min(width - 1 - left, 2 * MOST_REACH) - 1e-3
+    cdef float last_y = min(height - 1 - top, 2 * MOST_REACH) - 1e-3
     cdef float ux = steps[0], uy = steps[1], vx = steps[2], vy = steps[3]
     cdef int32_t stride = width
     cdef volatile int32_t* one_by_one = offsets  # or the compiler uses vector gathers, which are slower
@@ -104,15 +112,15 @@ cdef inline void cut_patch(
     cdef float steps[4]
     cdef double along = spacing * region.major, across = spacing * region.minor, scale, present
     cdef Py_ssize_t level = 0, count = side * (side - 2 * BLUR_REACH)
-    cdef const Py_ssize_t* layout
+    cdef const Level* source
     while level + 1 < space.n_levels and space.variances[level + 1] <= variance * across * across:
         level += 1
-    layout, present = space.layout + 4 * level, space.variances[level]
-    scale = 1.0 / layout[3]
+    source, present = space.levels + level, space.variances[level]
+    scale = 1.0 / source.step
     steps[0], steps[1] = scale * along * region.cosine, scale * along * region.sine
     steps[2], steps[3] = -scale * across * region.sine, scale * across * region.cosine
     resample(
-        space.pixels + layout[0], layout[1], layout[2], scale * region.row, scale * region.column,
+        space.pixels + source.offset, source.height, source.width, scale * region.row, scale * region.column,
         steps, grid, (side * side + 7) & ~7, raw,
     )
     smooth(raw, side, variance - present / (across * across), count, half_done)

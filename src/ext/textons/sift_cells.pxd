@@ -2,6 +2,7 @@
 
 Each pixel holds its 8 orientation bins side by side, so one vector operation pools all of them. A cell's
 weights are separable: `weights[cell, tap]` covers the 2b − 1 pixels about its centre, for a cell size b.
+Reference: `sift` in tests/reference/textons.py.
 """
 
 from libc.math cimport fabsf, sqrtf
@@ -12,16 +13,17 @@ from common cimport float_out
 
 cdef enum:
     BINS = 8
-    CELLS = 4
-    LENGTH = 128
-    RUN = 256
+    CELLS = 4  # along each side
+    CELL_ROW = CELLS * BINS
+    LENGTH = CELLS * CELL_ROW
+    RUN = 256  # pixels binned at a time
 
 
 cdef inline float turns(float x, float y) noexcept nogil:
     """atan2(y, x) in whole turns, 0 to 1, within 1e-6. Unlike libm's, it vectorises."""
     cdef float across = fabsf(x), down = fabsf(y)
     cdef float ratio = min(across, down) / max(max(across, down), <float>1e-30)
-    cdef float square = ratio * ratio
+    cdef float square = ratio * ratio  # a polynomial covers the first eighth of a turn, and symmetry the rest
     cdef float angle = ratio * (<float>0.15915132 + square * (<float>-0.05293867 + square * (
         <float>0.03080340 + square * (<float>-0.01853087 + square * (
             <float>0.00837907 + square * <float>-0.00186549
@@ -64,8 +66,8 @@ cdef inline void bin_gradients(
         length = min(count, <Py_ssize_t>RUN)
         split_gradients(row, stride, length, BINS, lows, lower, upper)
         for x in range(length):
-            bins[x * BINS + (lows[x] & 7)] = lower[x]
-            bins[x * BINS + ((lows[x] + 1) & 7)] = upper[x]
+            bins[x * BINS + (lows[x] & (BINS - 1))] = lower[x]
+            bins[x * BINS + ((lows[x] + 1) & (BINS - 1))] = upper[x]
         row, bins, count = row + length, bins + length * BINS, count - length
 
 
@@ -128,7 +130,7 @@ cdef inline void pool_column(
             tap += 1
             if tap == n_taps:
                 break
-        cells[lane], cells[32 + lane], cells[64 + lane], cells[96 + lane] = a, b, c, d
+        cells[lane], cells[CELL_ROW + lane], cells[2 * CELL_ROW + lane], cells[3 * CELL_ROW + lane] = a, b, c, d
         squares[lane] += (a * a + b * b) + (c * c + d * d)
 
 

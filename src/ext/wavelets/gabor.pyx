@@ -2,6 +2,7 @@
 
 The grid is cut into fixed tiles, and those into strips. A tile's input rows are copied, mirrored at the borders
 and sorted by column modulo the stride, so that the first pass reads neighbouring memory at any stride.
+gabor_strip.pxi filters a strip. Reference: `responses` and `statistics` in tests/reference/gabor.py.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
@@ -10,6 +11,7 @@ from libc.math cimport sqrtf
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
+from arena cimport take
 from band_sums cimport add_lanes, add_moments
 from common cimport cache_line, float_out, mirror
 
@@ -18,7 +20,10 @@ include "gabor_strip.pxi"
 cdef enum:
     MOST_TILE_ROWS = 128
     MOST_TILE_COLUMNS = 32
+    TILE_ROW_STEP = 4  # rows that fill the largest block of `filter_down`
     TILES_BETWEEN_SIGNALS = 128
+    MOST_SCALES = 2
+    LINE = 16  # floats in a cache line
 
 cdef enum Task:
     RESPONSES
@@ -29,7 +34,7 @@ cdef struct Sweep:
     Task task
     const float* planes
     Py_ssize_t n_planes, height, width
-    Terms scales[2]  # the first has the larger radius
+    Terms scales[MOST_SCALES]  # the first has the larger radius
     Py_ssize_t n_scales
     Py_ssize_t stride, top, left, n_rows, n_columns
     Py_ssize_t tile_rows, tile_columns, tiles_across, n_tiles
@@ -42,6 +47,16 @@ cdef struct Sweep:
     Py_ssize_t n_sums
     float* responses
 
+cdef struct Workspace:  # one thread's arrays for one tile
+    float* pixels  # [plane][most_sorted][span]: the input rows, sorted by column
+    float* lines  # [line][length]: one strip after the pass along the rows
+    float* parts  # [real, imaginary][size]
+    float* bands  # [scale][plane][orientation][real, imaginary][size], for size = STRIP * the tile's rows
+    Py_ssize_t* rows  # [depth]: where each input row lies in a line
+    Py_ssize_t* columns  # [2 radius + 1]: where each tap of the first grid column lies in a sorted row
+    Py_ssize_t* sources  # [span]: the image column at each place of a sorted row
+    Route routes[MOST_SCALES]
+
 
 cdef class Filters:
     """The separable terms of one scale. Taps run from the centre outwards."""
@@ -50,6 +65,7 @@ cdef class Filters:
     cdef object arrays
 
     def __cinit__(self, const float[:, ::1] along, const float[:, :, ::1] down, const int[:, ::1] ends, int count):
+        """See `Terms`; `count` is the number of orientations."""
         self.arrays = along, down, ends
         self.terms = Terms(
             along.shape[1] - 1, ends[1, 0], along.shape[0], count, &along[0, 0], &down[0, 0, 0], &ends[0, 0]
@@ -149,13 +165,13 @@ cdef inline Py_ssize_t sorted_place(Py_ssize_t index, Py_ssize_t stride, Py_ssiz
     return index % stride * pitch + index // stride
 
 
-cdef Route plan_route(
+cdef void plan_route(
     const Sweep* sweep, Py_ssize_t top, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t lowest,
-    const Py_ssize_t* rows, Move* moves,
+    const Py_ssize_t* rows, Route* route,
 ) noexcept nogil:
     """How a line gets rows `top + start` to `top + stop`, when the sorted input begins at row `lowest`."""
-    cdef Route route = Route(moves, moves + sweep.depth + 1, 0, 0)
     cdef Py_ssize_t k, source
+    route.n_filtered = route.n_copied = 0
     for k in range(start, stop):
         source = mirror(top + k, sweep.height)
         if source != top + k and start <= source - top < stop:
@@ -164,14 +180,29 @@ cdef Route plan_route(
         else:
             route.filtered[route.n_filtered] = Move((source - lowest) * sweep.span, rows[k])
             route.n_filtered += 1
-    route.filtered[route.n_filtered] = route.filtered[0]
+    route.filtered[route.n_filtered] = route.filtered[0]  # rows are filtered in pairs
     route.n_filtered += route.n_filtered % 2
-    return route
 
 
-cdef void sweep_tile(
-    const Sweep* sweep, Py_ssize_t tile, float* scratch, Py_ssize_t* indices, double* sums
-) noexcept nogil:
+cdef size_t lay_out(const Sweep* sweep, size_t cursor, Workspace* work) noexcept nogil:
+    """Place the arrays from the address `cursor` on, and return their end."""
+    cdef Py_ssize_t n_lines = max(sweep.scales[0].n_lines, sweep.scales[sweep.n_scales - 1].n_lines), scale
+    cdef Py_ssize_t n_bands = sweep.n_scales * sweep.n_planes * sweep.scales[0].n_orientations
+    cdef size_t band_bytes = 2 * STRIP * sweep.tile_rows * sizeof(float)
+    work.pixels = <float*>take(&cursor, sweep.n_planes * sweep.most_sorted * sweep.span * sizeof(float))
+    work.lines = <float*>take(&cursor, n_lines * sweep.length * sizeof(float))
+    work.parts = <float*>take(&cursor, band_bytes)
+    work.bands = <float*>take(&cursor, n_bands * band_bytes)
+    work.rows = <Py_ssize_t*>take(&cursor, sweep.depth * sizeof(Py_ssize_t))
+    work.columns = <Py_ssize_t*>take(&cursor, (2 * sweep.scales[0].radius + 1) * sizeof(Py_ssize_t))
+    work.sources = <Py_ssize_t*>take(&cursor, sweep.span * sizeof(Py_ssize_t))
+    for scale in range(sweep.n_scales):
+        work.routes[scale].filtered = <Move*>take(&cursor, (sweep.depth + 1) * sizeof(Move))
+        work.routes[scale].copied = <Move*>take(&cursor, sweep.depth * sizeof(Move))
+    return cursor
+
+
+cdef void sweep_tile(const Sweep* sweep, Py_ssize_t tile, size_t scratch, double* sums) noexcept nogil:
     cdef Py_ssize_t stride = sweep.stride, span = sweep.span, radius = sweep.scales[0].radius
     cdef Py_ssize_t first_row = tile // sweep.tiles_across * sweep.tile_rows
     cdef Py_ssize_t first_column = tile % sweep.tiles_across * sweep.tile_columns
@@ -179,51 +210,40 @@ cdef void sweep_tile(
     cdef Py_ssize_t top = sweep.top + first_row * stride - radius, depth = (n_rows - 1) * stride + 2 * radius + 1
     cdef Py_ssize_t left = sweep.left + first_column * stride - radius
     cdef Py_ssize_t band_floats = 2 * size * sweep.scales[0].n_orientations
-    cdef Py_ssize_t* rows = indices
-    cdef Py_ssize_t* columns = rows + sweep.depth
-    cdef Py_ssize_t* sources = columns + 2 * radius + 1
-    cdef Move* moves = <Move*>(sources + span)
-    cdef float* lines = scratch + sweep.n_planes * sweep.most_sorted * span
-    cdef float* parts = lines + most_lines(sweep) * sweep.length
-    cdef float* bands = parts + 2 * size
-    cdef Route routes[2]
     cdef Py_ssize_t lowest = sweep.height, highest = 0, k, x, plane, scale, spare, strip, source
+    cdef Workspace work
+    lay_out(sweep, scratch, &work)
     for k in range(depth):
-        rows[k] = STRIP * sorted_place(k, stride, sweep.line_pitch)
+        work.rows[k] = STRIP * sorted_place(k, stride, sweep.line_pitch)
         source = mirror(top + k, sweep.height)
         lowest, highest = min(lowest, source), max(highest, source)
     for k in range(2 * radius + 1):
-        columns[k] = sorted_place(k, stride, sweep.pitch)
+        work.columns[k] = sorted_place(k, stride, sweep.pitch)
     for k in range(span):
-        sources[k] = mirror(left + k % sweep.pitch * stride + k // sweep.pitch, sweep.width)
+        work.sources[k] = mirror(left + k % sweep.pitch * stride + k // sweep.pitch, sweep.width)
     for plane in range(sweep.n_planes):
         for k in range(lowest, highest + 1):
             sort_row(
-                sweep, sweep.planes + (plane * sweep.height + k) * sweep.width, left, sources,
-                scratch + (plane * sweep.most_sorted + k - lowest) * span,
+                sweep, sweep.planes + (plane * sweep.height + k) * sweep.width, left, work.sources,
+                work.pixels + (plane * sweep.most_sorted + k - lowest) * span,
             )
     for scale in range(sweep.n_scales):
         spare = radius - sweep.scales[scale].radius
-        routes[scale] = plan_route(
-            sweep, top, spare, depth - spare, lowest, rows, moves + scale * (2 * sweep.depth + 1)
-        )
+        plan_route(sweep, top, spare, depth - spare, lowest, work.rows, &work.routes[scale])
+
     for strip in range(round_up(min(sweep.tile_columns, sweep.n_columns - first_column), STRIP) // STRIP):
         x = STRIP * strip
         for scale in range(sweep.n_scales):
             for plane in range(sweep.n_planes):
                 filter_along(
-                    &sweep.scales[scale], &routes[scale], scratch + plane * sweep.most_sorted * span + x,
-                    columns + radius, lines, sweep.length,
+                    &sweep.scales[scale], &work.routes[scale], work.pixels + plane * sweep.most_sorted * span + x,
+                    work.columns + radius, work.lines, sweep.length,
                 )
                 respond(
-                    &sweep.scales[scale], lines, sweep.length, rows + radius, size, parts,
-                    bands + (scale * sweep.n_planes + plane) * band_floats,
+                    &sweep.scales[scale], work.lines, sweep.length, work.rows + radius, size, work.parts,
+                    work.bands + (scale * sweep.n_planes + plane) * band_floats,
                 )
-        use_strip(sweep, first_row, first_column + x, size, bands, parts, sums)
-
-
-cdef inline Py_ssize_t most_lines(const Sweep* sweep) noexcept nogil:
-    return max(sweep.scales[0].n_lines, sweep.scales[sweep.n_scales - 1].n_lines)
+        use_strip(sweep, first_row, first_column + x, size, work.bands, work.parts, sums)
 
 
 cdef inline Py_ssize_t even_share(Py_ssize_t size, Py_ssize_t most, Py_ssize_t step) noexcept nogil:
@@ -234,7 +254,7 @@ cdef inline Py_ssize_t even_share(Py_ssize_t size, Py_ssize_t most, Py_ssize_t s
 
 cdef void cut_tiles(Sweep* sweep) noexcept:
     cdef Py_ssize_t reach = 2 * sweep.scales[0].radius
-    sweep.tile_rows = even_share(sweep.n_rows, MOST_TILE_ROWS, 4)
+    sweep.tile_rows = even_share(sweep.n_rows, MOST_TILE_ROWS, TILE_ROW_STEP)
     sweep.tile_columns = even_share(sweep.n_columns, MOST_TILE_COLUMNS, STRIP)
     sweep.tiles_across = round_up(sweep.n_columns, sweep.tile_columns) // sweep.tile_columns
     sweep.n_tiles = sweep.tiles_across * (round_up(sweep.n_rows, sweep.tile_rows) // sweep.tile_rows)
@@ -243,8 +263,8 @@ cdef void cut_tiles(Sweep* sweep) noexcept:
     sweep.pitch = sweep.tile_columns + reach // sweep.stride
     sweep.line_pitch = (sweep.tile_rows + reach // sweep.stride) | 1
     # Rows or lines a power of two apart would evict each other from the cache.
-    sweep.span = round_up(sweep.pitch * sweep.stride, 16) | 16
-    sweep.length = round_up(STRIP * sweep.line_pitch * sweep.stride, 16) | 16
+    sweep.span = round_up(sweep.pitch * sweep.stride, LINE) | LINE
+    sweep.length = round_up(STRIP * sweep.line_pitch * sweep.stride, LINE) | LINE
 
 
 cdef int run(Sweep* sweep, double* totals, int n_threads) except -1:
@@ -252,29 +272,20 @@ cdef int run(Sweep* sweep, double* totals, int n_threads) except -1:
     cut_tiles(sweep)
     n_threads = min(n_threads, sweep.n_tiles)
 
-    cdef Py_ssize_t n_bands = sweep.n_scales * sweep.n_planes * sweep.scales[0].n_orientations
-    cdef Py_ssize_t n_floats = (
-        sweep.n_planes * sweep.most_sorted * sweep.span + most_lines(sweep) * sweep.length
-        + 2 * (n_bands + 1) * STRIP * sweep.tile_rows
-    )
-    cdef Py_ssize_t n_moves = sweep.n_scales * (2 * sweep.depth + 1)
-    cdef Py_ssize_t n_indices = 2 * sweep.depth + sweep.span + 2 * n_moves
-    cdef Py_ssize_t batch = TILES_BETWEEN_SIGNALS * n_threads
-    cdef Py_ssize_t sums_apart = round_up(sweep.n_sums + 8, 8), start = 0, end, tile, k
-    cdef float* memory = <float*>malloc((n_threads * n_floats + 16) * sizeof(float))
-    cdef float* scratch = <float*>cache_line(memory)
-    cdef Py_ssize_t* indices = <Py_ssize_t*>malloc(n_threads * n_indices * sizeof(Py_ssize_t))
+    cdef Workspace work
+    cdef size_t n_bytes = lay_out(sweep, 0, &work)
+    cdef Py_ssize_t batch = TILES_BETWEEN_SIGNALS * n_threads, start = 0, end, tile, k
+    cdef Py_ssize_t sums_apart = round_up(sweep.n_sums + LINE // 2, LINE // 2)  # so that tiles share no cache line
+    cdef void* memory = malloc(n_threads * n_bytes + LINE * sizeof(float))
+    cdef size_t scratch = <size_t>cache_line(memory)
     cdef double* sums = <double*>calloc(min(batch, sweep.n_tiles) * sums_apart, sizeof(double))
     try:
-        if not (memory and indices and sums):
+        if not (memory and sums):
             raise MemoryError
         while start < sweep.n_tiles:
             end = min(start + batch, sweep.n_tiles)
             for tile in prange(start, end, nogil=True, num_threads=n_threads, schedule="dynamic"):
-                sweep_tile(
-                    sweep, tile, scratch + threadid() * n_floats, indices + threadid() * n_indices,
-                    sums + (tile - start) * sums_apart,
-                )
+                sweep_tile(sweep, tile, scratch + threadid() * n_bytes, sums + (tile - start) * sums_apart)
             for tile in range(end - start):
                 for k in range(sweep.n_sums):
                     totals[k] += sums[tile * sums_apart + k]
@@ -283,7 +294,6 @@ cdef int run(Sweep* sweep, double* totals, int n_threads) except -1:
             PyErr_CheckSignals()
     finally:
         free(memory)
-        free(indices)
         free(sums)
     return 0
 
@@ -310,26 +320,40 @@ cdef int place(Sweep* sweep, grid) except -1:
     return 0
 
 
-def responses(const float[:, :, ::1] plane, Filters filters not None, float[:, :, ::1] out, int n_threads):
-    """Write the complex responses of a `(1, H, W)` plane to `out`, which is `(K, H, 2 W)`."""
+def responses(
+    const float[:, :, ::1] plane,  # IN: (1, H, W)
+    Filters filters not None,
+    float[:, :, ::1] out,  # OUT: (K, H, 2 W), with real and imaginary parts in turn
+    int n_threads,
+):
+    """Write the complex response to each of the K orientations."""
     cdef Sweep sweep = every_pixel(RESPONSES, plane, filters)
     sweep.responses = &out[0, 0, 0]
     run(&sweep, NULL, n_threads)
 
 
-def moments(const float[:, :, ::1] planes, Filters filters not None, grid, double[:, :, ::1] out, int n_threads):
-    """Add the weighted sums of the magnitude and of its square to `out`, which is `(C, K, 2)`."""
+def moments(
+    const float[:, :, ::1] planes,  # IN: (C, H, W)
+    Filters filters not None,
+    grid,  # IN: a `gabor_means.Grid`
+    double[:, :, ::1] out,  # INOUT: (C, K, 2)
+    int n_threads,
+):
+    """Add the weighted sums of the magnitude and of its square."""
     cdef Sweep sweep = every_pixel(MOMENTS, planes, filters)
     place(&sweep, grid)
     sweep.n_sums = 2 * out.shape[0] * out.shape[1]
     run(&sweep, &out[0, 0, 0], n_threads)
 
 
-def products(const float[:, :, ::1] planes, list filters, grid, double[:, :, ::1] out, int n_threads):
-    """Add the real weighted inner product of responses a <= b at orientation k to `out[a, b, k]`.
-
-    Responses are numbered by scale and then plane. `filters` has one or two scales, the coarser first.
-    """
+def products(
+    const float[:, :, ::1] planes,  # IN: (C, H, W)
+    list filters,  # one or two scales, the coarser first
+    grid,  # IN: a `gabor_means.Grid`
+    double[:, :, ::1] out,  # INOUT: (n, n, K), for n responses numbered by scale and then plane
+    int n_threads,
+):
+    """Add the weighted sum of Re(a conj b), for responses a <= b at orientation k, to `out[a, b, k]`."""
     cdef Sweep sweep = every_pixel(PRODUCTS, planes, filters[0])
     place(&sweep, grid)
     if len(filters) > 1:

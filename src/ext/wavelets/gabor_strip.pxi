@@ -2,19 +2,24 @@
 #
 # Each filter is a short sum of separable terms. A pass along the rows gives a few real lines, each even or odd
 # in x; a pass down each line then gives its even and odd parts in y. The four parity classes add up to
-# orientation k, and with two signs changed to its mirror image K - k.
+# orientation k, and with two signs changed to its mirror image K - k. With ee the part even in x and y, eo the
+# part even in x and odd in y, and so on:
+#
+#     response k = (ee + oo) + i (eo + oe)        response K - k = (ee - oo) + i (eo - oe)
 #
 # A line holds eight floats for each row. Its rows are sorted modulo the stride, so the second pass reads
 # neighbouring memory at any stride, and a row in the mirrored border is a copy of another.
 #
 # The loops over taps stop at an address, not a count: gcc vectorises a counted one across the taps, with gathers,
 # and runs five times slower.
+#
+# Reference: `convolve` in tests/reference/gabor.py.
 
 from common cimport float_out
 from inlining cimport always_inlined, not_inlined
 
 cdef enum:
-    STRIP = 8
+    STRIP = 8  # grid columns
 
 cdef struct Terms:
     Py_ssize_t radius, n_even, n_lines, n_orientations

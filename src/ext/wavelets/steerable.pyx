@@ -3,6 +3,7 @@
 With (u, v) the unit direction of a frequency, every oriented filter is a weighted sum of the K basis filters
 radial · u^(K−1−j) · v^j. Each of those is even or odd along each axis, so it maps a cosine series to a cosine
 or sine series. A sine series is a cosine series with its terms reversed and every other sample negated.
+Reference: `steerable_bands` in tests/reference/wavelets.py.
 """
 
 from cython.parallel cimport prange
@@ -17,6 +18,7 @@ from logarithm cimport quick_log2
 cdef inline float radial(float square) noexcept nogil:
     """cos(π/2 · log2 2r) for r from 1/4 to 1, else 0, given r²."""
     cdef float angle = <float>(M_PI / 4) * quick_log2(4 * square), a = angle * angle
+    # The cosine's Taylor series, which vectorises.
     cdef float high = <float>(-1 / 720.0) + a * (<float>(1 / 40320.0) - a * <float>(1 / 3628800.0))
     cdef float cosine = <float>1 + a * (<float>-0.5 + a * (<float>(1 / 24.0) + a * high))
     return cosine if a < <float>(M_PI * M_PI / 4) else <float>0
@@ -55,15 +57,16 @@ cdef void basis_row(
 
 
 def basis(
-    const float[:, :] spectrum, const float[::1] v, const float[::1] u, float gain, bint cosines,
-    float[:, ::1] scratch, float[:, :, ::1] out, Py_ssize_t width, Py_ssize_t start, Py_ssize_t stop,
+    const float[:, :] spectrum,  # IN: with contiguous rows
+    const float[::1] v, const float[::1] u,  # IN: its first rows' and columns' frequencies; 1 is this scale's limit
+    float gain,
+    bint cosines,  # write sine series reversed
+    float[:, ::1] scratch,  # (n_threads, 4 width)
+    float[:, :, ::1] out,  # OUT: (K, height, at least width), padded with zeros
+    Py_ssize_t width,
+    Py_ssize_t start, Py_ssize_t stop,  # the rows of frequencies to write
 ):
-    """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter, into `out[:, :, :width]`.
-
-    The spectrum's rows are contiguous. Frequencies are 1 at this scale's Nyquist limit, and the series is
-    padded with zeros. With `cosines`, sine series are written reversed. `scratch` has 4 `width` floats for
-    each thread. Only the terms of rows start..stop are written.
-    """
+    """Multiply the `(len(v), len(u))` corner of a spectrum by each basis filter."""
     cdef Py_ssize_t height = out.shape[1], count = stop - start, band, y, row
     cdef int n_bands = scratch.shape[0]
     for band in prange(n_bands, nogil=True, num_threads=n_bands, schedule="static"):
@@ -79,6 +82,7 @@ cdef void steer_row(
     const float* planes, Py_ssize_t apart, Py_ssize_t count, Py_ssize_t width, Py_ssize_t y,
     const float* weights, float_out band,
 ) noexcept nogil:
+    """band = Σ weights[j] · plane j, where every other sample is negated along the axes of a sine series."""
     cdef float signs[2]
     cdef float weight
     cdef Py_ssize_t j, x
@@ -95,10 +99,14 @@ cdef void steer_row(
 
 
 def steer(
-    const float[:, :, ::1] planes, Py_ssize_t width, const float[:, ::1] weights, float[:, ::1] scratch,
-    float[:, :, ::1] bands, double[:, :, ::1] sums,
+    const float[:, :, ::1] planes,  # IN: (K, H, at least width), the basis planes of a cosine series
+    Py_ssize_t width,
+    const float[:, ::1] weights,  # IN: (K, K), of each basis plane in each band
+    float[:, ::1] scratch,  # (n_threads, width)
+    float[:, :, ::1] bands,  # OUT: (K, H, width), or None
+    double[:, :, ::1] sums,  # INOUT: (H, K, 2), if `bands` is None
 ):
-    """Combine the basis `planes` of a cosine series into `bands`, or else into `(H, K, 2)` sums of magnitudes."""
+    """Combine the basis planes into oriented bands, or into the sums of their magnitudes and squares."""
     cdef Py_ssize_t count = planes.shape[0], height = planes.shape[1], part, y, k, x
     cdef int n_parts = scratch.shape[0]
     cdef bint keep = bands is not None

@@ -1,6 +1,7 @@
 """The mean magnitude of complex bands in the window around each pixel, from running sums in float64.
 
 Rows go in fixed strips, each of which starts its sums afresh, so the bits do not depend on the threads.
+Reference: `test_agrees_with_the_definition` in tests/maps/test_gabor_energy.py.
 """
 
 from cython.parallel cimport prange, threadid
@@ -59,13 +60,14 @@ cdef void _write_row(const Job* job, Py_ssize_t y, const double* columns, Py_ssi
 
 
 def means(
-    const float[:, :, ::1] bands, const uint8_t[:, ::1] mask, Py_ssize_t window, Py_ssize_t start,
-    Py_ssize_t stop, Py_ssize_t strip_rows, double[:, :, ::1] scratch, float[:, :, ::1] out, Py_ssize_t place,
+    const float[:, :, ::1] bands,  # IN: (K, H, 2 W), complex
+    const uint8_t[:, ::1] mask,  # IN: the pixels that count, or None
+    Py_ssize_t window, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t strip_rows,
+    double[:, :, ::1] scratch,  # (n_threads, K + 2, W + window)
+    float[:, :, ::1] out,  # OUT: (H, W, depth)
+    Py_ssize_t place,
 ):
-    """Fill `out[start:stop, :, place:place + K]` from `(K, H, 2 W)` bands, counting only the mask's pixels.
-
-    `scratch` is (threads, K + 2, W + window).
-    """
+    """Fill `out[start:stop, :, place:place + K]`."""
     cdef Job job = Job(
         &bands[0, 0, 0], NULL, bands.shape[0], out.shape[0], out.shape[1], window // 2, &out[0, 0, place],
         out.shape[2],
@@ -77,7 +79,7 @@ def means(
         job.mask = &mask[0, 0]
     for strip in prange((stop - start - 1) // strip_rows + 1, nogil=True, num_threads=n_threads):
         memset(&scratch[threadid(), 0, 0], 0, scratch.shape[1] * pitch * sizeof(double))
-        columns, top = &scratch[threadid(), 0, 1], start + strip * strip_rows
+        columns, top = &scratch[threadid(), 0, 1], start + strip * strip_rows  # column -1 stays 0
         for y in range(top - job.reach, top + job.reach):
             _add_row(&job, y, 1, columns, pitch)
         for y in range(top, min(top + strip_rows, stop)):
