@@ -1,4 +1,5 @@
-# Every kernel is built once for each CPU level; texcore._core.kernels picks one at import.
+# Cython runs once for each kernel, and the C compiler once for each of its CPU levels.
+# texcore._core.kernels picks a level at import.
 families = [
   'common', 'ladder', 'car', 'fractal', 'wavelets', 'textons', 'local', 'distances',
   'dense', 'surface', 'segment', 'inspect',
@@ -8,6 +9,11 @@ foreach family : families
   subdir(family)
 endforeach
 
+# Kernels are built for baseline and AVX2, but for these, which were measured to gain nothing from AVX2:
+baseline_only = ['car_invariants', 'histogram', 'window_histograms', 'window_magnitudes']
+# And these are behind the descriptors that gain from AVX-512:
+also_avx512 = ['car_lags', 'density', 'gabor', 'ladder', 'multifractal', 'pulse']
+
 cc = meson.get_compiler('c')
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
 libm = cc.find_library('m', required: false)
@@ -15,6 +21,7 @@ libm = cc.find_library('m', required: false)
 if cc.get_argument_syntax() == 'msvc'
   c_args = ['/fp:precise']
   avx2_args = ['/arch:AVX2']
+  avx512_args = ['/arch:AVX512']
 else
   c_args = cc.get_supported_arguments(
     '-ffp-contract=off',  # fused multiply-add would change bits between CPU levels
@@ -27,20 +34,26 @@ else
   avx2_args = ['-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']
   # Under other tunings gcc loads a vector again for each use, which slows AMD processors too.
   avx2_args += cc.get_supported_arguments('-mtune=skylake')
+  avx512_args = avx2_args + [
+    '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni', '-mprefer-vector-width=512',
+  ]
 endif
 
 levels = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64' and get_option('avx2')
   levels += {'avx2': avx2_args}
+  if get_option('avx512') and cc.has_multi_arguments(avx512_args)
+    levels += {'avx512': avx512_args}
+  endif
 endif
 
 package = 'texcore._core.kernels'
+cython = [meson.get_compiler('cython').cmd_array(), '-3', '--fast-fail', '-Xfreethreading_compatible=True']
 cython_args = [
   '-Xboundscheck=@0@'.format(get_option('boundscheck').to_string('True', 'False')),
   '-Xwraparound=False',
   '-Xinitializedcheck=False',
   '-Xcdivision=True',
-  '-Xfreethreading_compatible=True',
   '--shared=@0@.memoryviews'.format(package),
 ]
 foreach family : families
@@ -54,28 +67,28 @@ module = {
 }
 
 # Cython's memoryview support is compiled once here, not into each kernel.
-memoryviews = custom_target(
-  output: 'memoryviews.c',
-  command: [
-    meson.get_compiler('cython').cmd_array(), '-3', '-Xfreethreading_compatible=True',
-    '--generate-shared=@OUTPUT@',
-  ],
-)
+memoryviews = custom_target(output: 'memoryviews.c', command: [cython, '--generate-shared=@OUTPUT@'])
 py.extension_module('memoryviews', memoryviews, kwargs: module)
-py.extension_module(
-  'cpu', 'common/cpu.pyx',
-  cython_args: cython_args, c_args: '-DTEXCORE_BUILT_AVX2=@0@'.format(levels.has_key('avx2').to_int()),
-  kwargs: module,
-)
 
-foreach kernel : kernels
+foreach kernel : kernels + files('common/cpu.pyx')
+  name = import('fs').stem(kernel)
+  source = custom_target(
+    input: kernel,
+    output: name + '.c',
+    depfile: name + '.c.dep',
+    command: [cython, cython_args, '-M', '--module-name', package + '.' + name, '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  if name == 'cpu'
+    py.extension_module(name, source, kwargs: module)
+    continue
+  endif
   foreach level, level_args : levels
-    name = '@0@_@1@'.format(import('fs').stem(kernel), level)
-    py.extension_module(
-      name, kernel,
-      cython_args: cython_args + ['--module-name', '@0@.@1@'.format(package, name)],
-      c_args: c_args + level_args,
-      kwargs: module,
-    )
+    if level == 'baseline' or (name not in baseline_only and (level == 'avx2' or name in also_avx512))
+      py.extension_module(
+        name + '_' + level, source,
+        c_args: c_args + level_args + '-DPyInit_@0@=PyInit_@0@_@1@'.format(name, level),
+        kwargs: module,
+      )
+    endif
   endforeach
 endforeach

@@ -201,7 +201,7 @@ cdef void add_box_lags(const Rung* rung, Box box, int16_t* scratch, float* sums)
     cdef Py_ssize_t width = columns + 2 * LAG_REACH, size = (rows + LAG_REACH) * width
     cdef const int16_t* corner = rung.ripple + rung.first + box.top * rung.width + box.left
     cdef int16_t* inside = scratch + LANES
-    cdef int16_t* around = inside + whole_lanes(rows * width) + 2 * LANES
+    cdef int16_t* around = inside + rows * width + 2 * LANES
     memset(scratch, 0, LANES * sizeof(int16_t))
     memset(inside + rows * width, 0, 2 * LANES * sizeof(int16_t))
     for y in range(rows):

@@ -12,7 +12,6 @@ ladder_layout.pxd describes a row of sums. Reference: `statistics` in tests/refe
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cython.parallel cimport prange
 from libc.math cimport fabsf, sqrtf
 from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy, memset
@@ -24,6 +23,7 @@ from ladder_layout cimport (
     ENERGIES, ENVELOPE_PAIRS, ENVELOPES, FIRST_ENVELOPE, FIRST_LAG, FIRST_PAIR, FIRST_SHAPE, LAG_REACH, LAGS,
     POOLINGS, SHAPE_PAIRS, SHAPES, SUMS, UNIT, mean_energy,
 )
+from parts cimport run_parts
 
 cdef enum:
     LEVELS = 4
@@ -91,6 +91,12 @@ cdef struct Rung:
 # One item of a step. `which` is the level, plane or pooling; `scratch` is the thread's own.
 ctypedef void (*Task)(Rung* rung, int which, Py_ssize_t item, float* scratch) noexcept nogil
 
+cdef struct Step:
+    Task task
+    Rung* rung
+    int which
+    Py_ssize_t n_items
+
 include "rung_products.pxi"
 include "rung_planes.pxi"
 include "rung_channels.pxi"
@@ -101,19 +107,21 @@ RUNGS_PER_OCTAVE, N_TAPS, BORDER_PIXELS, FEWEST_PIXELS = OCTAVE, TAPS, BORDER, F
 N_ENERGIES, N_SUMS = ENERGIES, SUMS
 
 
-cdef void run_part(Task task, Rung* rung, int which, Py_ssize_t n_items, Py_ssize_t part) noexcept nogil:
-    cdef Py_ssize_t item
-    for item in range(band_start(part, rung.n_threads, n_items), band_start(part + 1, rung.n_threads, n_items)):
-        task(rung, which, item, rung.scratch + part * rung.scratch_floats)
+cdef void run_part(void* job, int part) noexcept nogil:
+    cdef const Step* step = <const Step*>job
+    cdef Rung* rung = step.rung
+    cdef Py_ssize_t n_parts = rung.n_threads, item
+    for item in range(band_start(part, n_parts, step.n_items), band_start(part + 1, n_parts, step.n_items)):
+        step.task(rung, step.which, item, rung.scratch + part * rung.scratch_floats)
 
 
 cdef void for_each(Task task, Rung* rung, int which, Py_ssize_t n_items) noexcept nogil:
-    cdef Py_ssize_t part
-    if rung.n_threads == 1:  # a prange would take the GIL, which a batch's threads share
-        run_part(task, rung, which, n_items, 0)
+    """Share the items among the rung's threads."""
+    cdef Step step = Step(task, rung, which, n_items)
+    if rung.n_threads == 1:
+        run_part(&step, 0)
     else:
-        for part in prange(rung.n_threads, num_threads=rung.n_threads, schedule="static"):
-            run_part(task, rung, which, n_items, part)
+        run_parts(run_part, &step, rung.n_threads)
 
 
 cdef int hear_signals(const Rung* rung) except -1 nogil:
@@ -188,11 +196,12 @@ cdef class Climb:
         rung.bands = <double*>take(&cursor, 0 if rows else count_bands(size) * SUMS * sizeof(double))
         return cursor
 
-    cdef void step(self, Py_ssize_t index, bint needed) noexcept nogil:
+    cdef void advance(self, Py_ssize_t index, bint needed) noexcept nogil:
         """Move to the next rung, and resample it if it or a later one needs that."""
         cdef Rung* rung = &self.rung
         cdef Py_ssize_t plane
-        rung.height, rung.width, rung.n_threads = self.shapes[index, 0], self.shapes[index, 1], self.threads[index]
+        rung.height, rung.width = self.shapes[index, 0], self.shapes[index, 1]
+        rung.n_threads = min(self.threads[index], self.threads[0])  # there is scratch for no more
         rung.first = BORDER * (rung.width + 1)
         rung.end = rung.height * rung.width - rung.first
         rung.rows, rung.taps = &self.rows[self.next_tap, 0], &self.taps[self.next_tap, 0]
@@ -227,7 +236,7 @@ def lags():
 def rung_sums(
     image,  # IN: float32 (1 or 2, height, width), the plane and any mask
     plan,  # IN: each rung's shape, then the `Rung.rows` and the `Rung.taps` of all rungs, end to end
-    threads,  # IN: for each rung, never more than for the first
+    threads,  # IN: the number for each rung
     double[:, ::1] out,  # OUT: (n_rungs, N_SUMS)
 ):
     """Write each rung's sums. Returns the number of rungs before the first with too few pixels."""
@@ -235,7 +244,7 @@ def rung_sums(
     cdef Py_ssize_t index = 0
     with nogil:
         while index < out.shape[0]:
-            climb.step(index, True)
+            climb.advance(index, True)
             if not prepare(&climb.rung):
                 break
             sum_rung(&climb.rung, &out[index, 0])
@@ -265,7 +274,7 @@ def grid_sums(
             needed = False
             for later in range(done, chosen.shape[0]):
                 needed |= (chosen[later] - index) % OCTAVE == 0
-            climb.step(index, needed)
+            climb.advance(index, needed)
             if index != chosen[done]:
                 continue
             if not prepare(&climb.rung):
