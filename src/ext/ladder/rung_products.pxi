@@ -54,6 +54,8 @@ cdef not_inlined multiply_pairs(int16_t* chunk, int count, Py_ssize_t n, int32_t
     cdef int n_tiles = count // TILE, last = n_tiles * TILE, row, column, i
     for i in range(count):
         memset(chunk + i * PITCH + n, 0, LANES * sizeof(int16_t))
+    if last < count:  # the last tile's third row, whose products are dropped but must not overflow
+        memset(chunk + count * PITCH, 0, whole_lanes(n) * sizeof(int16_t))
     for row in range(n_tiles):
         for i in range(TILE):
             rows[i] = out - (row * TILE + i)
