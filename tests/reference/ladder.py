@@ -131,7 +131,7 @@ def ring_statistics(ripple, keep, inside):
 
 
 def in_box(length, index, start, end, side):
-    """Along one axis, which of a rung's pixels, or blocks of `side` pixels, belong to start..end of the image."""
+    """Along one axis, which of a rung's blocks of `side` pixels belong to start..end of the image."""
     n = round(length / 2 ** (index / 4)) - 4
     centres = (np.arange(n) - (n - 1) / 2) * 2 ** (index / 4) + length / 2
     return ((centres >= start) & (centres < end))[np.minimum(np.arange(0, n, side) + side // 2, n - 1)]

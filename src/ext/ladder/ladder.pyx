@@ -156,12 +156,13 @@ cdef class Climb:
     cdef Rung rung
 
     def __cinit__(self, image, plan, threads, Py_ssize_t rows, Py_ssize_t columns):
+        """`rows` and `columns` of cells are 0 for whole rungs."""
         self.image, self.threads = image, threads
         self.shapes, self.rows, self.taps = plan
         self.rung.masked, self.rung.corners = self.image.shape[0] == 2, self.corners
         self.rung.one = 1
         list_lag_tiles(self.corners)
-        self.memory = <char*>PyMem_Malloc(self.lay_out(0, rows, columns) + 64)
+        self.memory = <char*>PyMem_Malloc(self.lay_out(0, rows, columns) + 64)  # room to align it
         if not self.memory:
             raise MemoryError
         self.lay_out(<size_t>cache_line(self.memory), rows, columns)
@@ -170,7 +171,7 @@ cdef class Climb:
         PyMem_Free(self.memory)
 
     cdef size_t lay_out(self, size_t cursor, Py_ssize_t rows, Py_ssize_t columns) noexcept:
-        """Place every array from the address `cursor` on, and return their end. A whole rung has 0 `rows`."""
+        """Place every array from the address `cursor` on, and return their end."""
         cdef Rung* rung = &self.rung
         cdef Py_ssize_t height = self.shapes[0, 0], width = self.shapes[0, 1]
         cdef Py_ssize_t size = height * width, longest = max(height, width)

@@ -1,7 +1,7 @@
 """The dense pass: sums on a grid of cells, from which come the features of any window or region.
 
-One pass over an image gives the sums of each cell. Sums add, so a window or a region costs only as much as its
-cells, and not as its pixels. A grid of sums is a float32 array `(rows, columns, n)`.
+One pass over an image gives the sums of each cell. Sums add, so a window or a region costs only as much as
+its cells, not its pixels. A grid of sums is a float32 array `(rows, columns, n)`.
 """
 
 from collections.abc import Iterable

@@ -111,8 +111,8 @@ def _zoom(queries: Array, references: Array, penalties: Doubles) -> Doubles:
 def shift_search(reach: int, penalty: float = 0.1) -> Distance:
     """The distance that tries shifts of up to `reach` rungs either way.
 
-    Few rungs overlap at a long shift, and they match by chance more easily. So each rung beyond an octave adds
-    `penalty` to the factor on the mismatch.
+    Few rungs overlap at a long shift, and they match by chance more easily. So each rung beyond an octave
+    adds `penalty` to the factor on the mismatch.
     """
     penalties = 1.0 + penalty * np.maximum(abs(np.arange(-reach, reach + 1)) - RUNGS_PER_OCTAVE, 0)
     compare, zoom = (partial(function, penalties=penalties) for function in (_compare, _zoom))

@@ -61,7 +61,7 @@ def kernel_inputs(plane: Floats, mask: Bytes | None, n_rungs: int) -> tuple[Floa
 
 
 def inner_length(side: int, index: int) -> int:
-    """How many of a rung's pixels lie inside its border, along a side of the image. They are centred on it."""
+    """How many of a rung's pixels lie inside its border, along a side of the image, on which they centre."""
     return round(side / rung_step(index)) + 2 * (_MARGIN - ladder.BORDER_PIXELS)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from texcore._algorithms.entry import Entry, declare
 from texcore._algorithms.ladder_colour import COLOUR_NAMES, colour_features
 from texcore._algorithms.ladder_distance import SHIFT_SEARCH
-from texcore._algorithms.ladder_network import CODE_LENGTH, NETWORK, NETWORK_FILE, encode  # noqa: F401
+from texcore._algorithms.ladder_network import CODE_LENGTH, NETWORK, encode
 from texcore._algorithms.rungs import FEWEST_PIXELS, rung_statistics
 from texcore._core import options
 from texcore._core.arrays import Doubles
