@@ -156,6 +156,15 @@ def test_cv_gives_recall_and_confusions_in_every_output(cli, manifest, tmp_path)
     assert np.diag(matrix).tolist() == [row["recall"] for row in written["recall"]]
 
 
+def test_cv_has_the_recognizers_default_and_scores_a_join(cli, tmp_path):
+    def rows(*arguments):
+        run = cli("evaluate", class_folders(tmp_path), *arguments, "--json", "-")
+        return [row["descriptor"] for row in json.loads(run.out)["accuracy"]]
+
+    assert rows()[:2] == ["surface", "lbp"]
+    assert rows("-d", "lbp", "-d", "glcm", "--join") == ["lbp", "glcm", "lbp + glcm"]
+
+
 def overlapping_crops(place):
     """24 photographs in three arbitrary classes, as four crops each. `place` names each crop's file."""
     for photograph, crop in product(range(24), range(4)):

@@ -28,17 +28,37 @@ def test_a_hand_worked_case():
     assert (worst.query, data.labels[worst.reference]) == (1, "b")
 
 
-@pytest.mark.parametrize("spec", ["scale_ladder", "glcm", "dense_sift:textons=3"])
+@pytest.mark.parametrize(
+    "spec",
+    ["surface", "glcm", "dense_sift:textons=3", ["lbp", "glcm"], ["lbp", "dense_sift:textons=3"]],
+    ids=str,
+)
 def test_the_answers_are_those_of_a_recognizer_fitted_on_each_fold(spec):
     data = datasets.load("demo").subset(["foam", "leather", "sand"], scale=6)
-    data = datasets.Dataset([image[:32, :32] for image in data.images], data.labels)
-    result, everything = cross_validation(data, spec, folds=3, seed=1), np.arange(len(data))
+    # Some are framed, which a Recognizer trims.
+    images = [
+        np.pad(image[:32, :32], [(3 * (n % 2),) * 2] * 2 + [(0, 0)]) for n, image in enumerate(data.images)
+    ]
+    data = datasets.Dataset(images, data.labels)
+    result, everything = cross_validation(data, [spec], folds=3, seed=1), np.arange(len(data))
     right = np.empty(len(data))
     for fold in result.design.folds(everything, everything, 3, 1):
         others = np.setdiff1d(everything, fold.positions)
         model = texcore.Recognizer(spec).fit(data.images[others], data.labels[others])
         right[fold.positions] = model.predict(data.images[fold.positions]) == data.labels[fold.positions]
     assert result.outcomes[0].scores.tolist() == right.tolist()
+
+
+def test_a_join_is_scored_beside_its_parts_and_extracts_nothing_again():
+    # Either part tells only half of what a class is.
+    calls, data = [], coded(4, crop=range(10))
+
+    def part(bit):
+        return lambda image: calls.append(bit) or np.eye(2)[int(image[0, 0]) >> bit & 1] + image[0, 1] / 1e3
+
+    low, high = part(0), part(1)
+    result = cross_validation(data, {"low": low, "high": high, "both": [low, high]})
+    assert (result.accuracy[:2].max() < 70, result.accuracy[2, 0]) == (True, 100)
 
 
 def test_folds_are_stratified_grouped_and_set_by_the_seed():

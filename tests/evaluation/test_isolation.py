@@ -95,6 +95,7 @@ def scores(result):
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_meaningless_labels_score_chance(protocol, link):
     rows = USERS + (built_in_learners() if link == "view" else [])
+    rows += [[Memoriser(), thumbnail], ["lbp", thumbnail]] * (protocol == "cv")
     result = PROTOCOLS[protocol](meaningless(link), rows, cache=CACHE)
     assert dict(zip(result.descriptors, scores(result), strict=True)) == pytest.approx(
         dict.fromkeys(result.descriptors, CHANCE), abs=20

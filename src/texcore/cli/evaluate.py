@@ -70,7 +70,8 @@ def command(
             "--descriptor",
             "-d",
             metavar="SPEC",
-            help="Such as lbp:points=16,radius=2; repeat for more. Default: lbp, blobs, car, scale_ladder.",
+            help="Such as lbp:points=16,radius=2; repeat for more. "
+            "Default: lbp, blobs, car, scale_ladder, and for cv surface.",
         ),
     ] = None,
     join: Annotated[
@@ -241,15 +242,17 @@ def _conditions(flag: str, pairs: list[str] | None) -> dict[str, list[str]]:
     return conditions
 
 
-def _methods(specs: list[str] | None, suite: str | None, seeds: int | None, join: bool) -> "list[Method]":
+def _methods(
+    specs: list[str] | None, suite: str | None, seeds: int | None, join: bool
+) -> "list[Method] | None":
     from texcore import evaluation
 
     if join and len(specs or ()) < 2:
         raise ValueError("--join needs at least two descriptors, as in -d lbp -d car --join")
     methods = evaluation.suite(suite) if suite is not None else []
-    if specs or not methods:
-        methods += evaluation.as_methods([*specs, specs] if specs and join else specs or None)
-    return methods if seeds is None else [replace(method, seeds=seeds) for method in methods]
+    if specs:
+        methods += evaluation.as_methods([*specs, specs] if join else specs)
+    return [method if seeds is None else replace(method, seeds=seeds) for method in methods] or None
 
 
 def _protocol(

@@ -1,16 +1,17 @@
 """Classifying some images against others, by nearest neighbours or by a Recognizer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from texcore._core.arrays import Array, Doubles
+from texcore._core.errors import naming
 from texcore.distances import Distance, State
 from texcore.evaluation._design import Design, Fold
 from texcore.evaluation._features import Extractor, Features
 from texcore.evaluation._measures import most_frequent, nearest, vote
-from texcore.recognizer import Recognizer
+from texcore.recognizer import Recognizer, add_frames, match_frames
 
 #: Distances, or features of queries, that are held at once.
 BLOCK = 2**20
@@ -114,19 +115,22 @@ def classify(
 
 def recognize(extractor: Extractor, design: Design, folds: Sequence[Fold], queries: Array) -> Outcome:
     """The answers of a Recognizer that is fitted afresh for each fold."""
-    decisions = np.empty((len(queries), extractor.candidate.seeds), np.int32)
-    rivals = np.full(len(queries), -1)
+    decisions, rivals = np.full((2, len(queries)), -1)
     folds = [Fold(fold.positions, fold.fitted, fold.fitted) for fold in folds]
     for fold, features in _described(extractor, folds, queries):
-        for run in range(extractor.candidate.seeds):
-            model = Recognizer(features.descriptor)
-            model.add_rows(features.rows(fold.fitted, run), design.classes[fold.fitted])
-            for block in blocks(fold.positions, extractor.length):
-                matches = model.match_rows(features.rows(queries[block], run))
-                decisions[block, run] = matches.label
+        units = design.units[fold.fitted]
+        groups = units if len(np.unique(units)) < len(units) else None
+        model = Recognizer(features.descriptor)
+        with naming(extractor.candidate.label):
+            add_frames(model, features.each(fold.fitted), design.classes[fold.fitted], groups)
+            for block in blocks(fold.positions, extractor.length + len(model.classes)):
+                matches, _ = match_frames(model, features.each(queries[block]))
+                decisions[block] = matches.label
                 wrong = matches.label != design.classes[queries[block]]
                 rivals[block[wrong]] = fold.fitted[matches.reference[wrong]]
-    return Outcome.of(extractor, design, queries, decisions, rivals)
+    # A joined row ends with its parts' lengths.
+    length = model.features.shape[1] - len(getattr(model.descriptor, "parts", ()))
+    return replace(Outcome.of(extractor, design, queries, decisions, rivals), length=length)
 
 
 def _described(

@@ -11,10 +11,11 @@ from texcore.evaluation._classify import recognize
 from texcore.evaluation._design import FOLDS, Design
 from texcore.evaluation._features import FeatureCache, Progress
 from texcore.evaluation._lineup import Lineup
-from texcore.evaluation._methods import Descriptors
+from texcore.evaluation._methods import DEFAULT_DESCRIPTORS, Descriptors, Method
 from texcore.evaluation._result import Classification, Record
 from texcore.evaluation._scale import Data
 from texcore.evaluation._table import Table, figure
+from texcore.recognizer import DEFAULT_DESCRIPTOR
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,8 +45,8 @@ def cross_validation(
     data : Dataset, str or path
         Labelled images, or anything that `datasets.load` opens.
     descriptors : str, callable, Descriptor, Method, or a list or dict of these, optional
-        The rows to compare; a dict's keys name them. By default, `lbp`, `blobs`, `car` and `scale_ladder`.
-        A list within the list is a join, as in `["lbp", "car", ["lbp", "car"]]`.
+        The rows to compare; a dict's keys name them. By default, `surface`, `lbp`, `blobs`, `car` and
+        `scale_ladder`. A list within the list is a join, as in `["lbp", "car", ["lbp", "car"]]`.
     folds : int
         How many folds. There are fewer if no class has that many images or groups.
     seed : int
@@ -70,7 +71,11 @@ def cross_validation(
     folds = options.integer("folds", folds, 2, MAX_FOLDS)
     seed = options.integer("seed", seed, 0, 2**32)
     data = load(data)
-    lineup = Lineup(descriptors, data, cache, progress)
+    if descriptors is None:
+        descriptors = [
+            Method(name, name, optional=True) for name in (DEFAULT_DESCRIPTOR, *DEFAULT_DESCRIPTORS)
+        ]
+    lineup = Lineup(descriptors, data, cache, progress, one_seed=True, framed=True)
     design = Design(data, lineup.pictures)
     queries = np.flatnonzero(design.testable)
     dealt = design.folds(np.arange(len(data)), queries, folds, seed)

@@ -59,6 +59,8 @@ class Design:
         self.kin = _joined(self.views, self._pictures)
         if data.synthetic and SOURCE_VIEW in data.conditions:
             self.kin = _joined(self.kin, data.conditions[SOURCE_VIEW])
+            if self.groups is not None and codes(self.groups, self.kin).max() == self.groups.max():
+                self.groups = self.kin  # no group spans views, so holding views out holds groups out
 
     @property
     def units(self) -> Array:

@@ -5,17 +5,19 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 
-from texcore._batch import in_order
+from texcore._batch import extract_rows, in_order
 from texcore._core.arrays import Array, Doubles
 from texcore._core.errors import naming
 from texcore.datasets import Dataset, Memory, greyed
 from texcore.descriptor import Descriptor
 from texcore.evaluation._methods import Candidate
+from texcore.recognizer import frame_vector
 from texcore.repeats import seeded_features
 
 #: Hears the label of the descriptor at work, and the share of the experiment that is done.
@@ -97,9 +99,12 @@ class Features:
 
     def rows(self, images: Array, run: int = 0) -> Doubles:
         """The rows of these images, under the seed numbered `run`."""
+        return np.array(self.each(images, run))
+
+    def each(self, images: Array, run: int = 0) -> list[Doubles]:
+        """The same rows as a list, which copies none."""
         keys = self.keys[images].tolist()
-        parts = [np.array([shelf.rows[key][run] for key in keys]) for shelf in self.shelves]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        return [self.shelves[0].rows[key][run] for key in keys]
 
 
 class Extractor:
@@ -153,7 +158,13 @@ class Extractor:
     def _filled(self, row: Candidate, images: Array, fitted: Array | None) -> _Shelf:
         keys, training = self._images.keys, fitted if row.learns_features else None
         identity = row.given if isinstance(row.given, str) else id(row.given)
-        key = self._memory, identity, row.seeds, None if training is None else keys[training].tobytes()
+        key = (
+            self._memory,
+            identity,
+            row.seeds,
+            row.framed,
+            None if training is None else keys[training].tobytes(),
+        )
         shelf = self._shelves.setdefault(key, _Shelf(row.given, row.descriptor))
         missing = images[[key not in shelf.rows for key in keys[images].tolist()]]
         if not len(missing):
@@ -173,7 +184,8 @@ class Extractor:
             if training is not None and not shelf.rows:
                 unfitted = row.descriptor.with_options()
                 shelf.descriptor = unfitted.fit_features(self._images[training], self.data.labels[training])
-            runs = [shelf.descriptor.extract(wanted, progress=count)]
+            describe = partial(frame_vector, shelf.descriptor) if row.framed else shelf.descriptor
+            runs = [extract_rows(describe, wanted, count)]
         shelf.seconds += max(time.process_time() - self._memory.seconds - start, 0)
         by_image = np.stack(runs, axis=1) if len(runs) > 1 else runs[0][:, None]
         shelf.rows.update(zip(keys[missing].tolist(), by_image, strict=True))

@@ -27,6 +27,7 @@ class Lineup:
         progress: Progress | None,
         *,
         one_seed: bool = False,
+        framed: bool = False,
     ) -> None:
         require_classes(data)
         methods = as_methods(descriptors)
@@ -39,7 +40,7 @@ class Lineup:
         self.pictures = cache._pictures(data, firsts)[sources]
         self.survey = survey = cache._memory(data).survey(data.images.keys[firsts].tolist())
         self._memory, self._shelves = cache._memory(data, grey=survey.mixed), cache._shelves
-        rows, notes = candidates(methods, survey, one_seed=one_seed)
+        rows, notes = candidates(methods, survey, one_seed=one_seed, framed=framed)
         self.notes = [*survey.notes, *notes]
         smallest = firsts[[survey.shapes[:, :2].min(axis=1).argmin()]]
         self.rows = self._accepting(rows, data.images.through(self._memory)[smallest])

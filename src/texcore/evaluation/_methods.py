@@ -69,7 +69,9 @@ class Candidate:
     given: Describer
     optional: bool = False
     fit_once: bool = False
-    #: The parts of a join that learns no features, whose rows are then put together from theirs.
+    #: Whether a row is all that a Recognizer takes from an image, and not just the descriptor's features.
+    framed: bool = False
+    #: The parts of a framed join that learns no features, whose rows are then put together from theirs.
     parts: Sequence["Candidate"] = ()
 
     @property
@@ -81,12 +83,14 @@ class Candidate:
         return self.learns_features or self.descriptor.distance.learn is not None
 
 
-def candidates(methods: list[Method], survey: Survey, *, one_seed: bool) -> tuple[list[Candidate], list[str]]:
+def candidates(
+    methods: list[Method], survey: Survey, *, one_seed: bool, framed: bool
+) -> tuple[list[Candidate], list[str]]:
     """The rows that suit such images, under distinct labels, and notes on them."""
     methods, notes = _suited(methods, survey)
     ready, seen = [], Counter[str]()
     for method in methods:
-        row = _candidate(method.label, method.descriptor)
+        row = _candidate(method.label, method.descriptor, framed)
         seen[row.label] += 1
         label = row.label if seen[row.label] == 1 else f"{row.label} ({seen[row.label]})"
         seeds = method.seeds if row.learns_features and row.descriptor.builtin and not one_seed else 1
@@ -132,11 +136,11 @@ def _suited(methods: list[Method], survey: Survey) -> tuple[list[Method], list[s
     return kept, [f"{remark}: {'; '.join(labels)}." for remark, labels in remarks.items()]
 
 
-def _candidate(label: str, given: Describer) -> Candidate:
+def _candidate(label: str, given: Describer, framed: bool = False) -> Candidate:
     if isinstance(given, str) or not isinstance(given, Sequence):
         descriptor = as_descriptor(given).with_options()
-        return Candidate(label or descriptor.spec, descriptor, 1, given)
-    parts = [_candidate(part if isinstance(part, str) else "", part) for part in given]
+        return Candidate(label or descriptor.spec, descriptor, 1, given, framed=framed)
+    parts = [_candidate(part if isinstance(part, str) else "", part, framed) for part in given]
     joined = Recognizer([part.descriptor for part in parts]).descriptor
-    row = Candidate(label or " + ".join(part.label for part in parts), joined, 1, given)
-    return row if row.learns_features else replace(row, parts=parts)
+    row = Candidate(label or " + ".join(part.label for part in parts), joined, 1, given, framed=framed)
+    return row
