@@ -14,7 +14,7 @@ from itertools import islice
 from time import perf_counter
 from typing import TypeAlias, TypeVar
 
-from texcore._core.threads import get_num_threads, serial
+from texcore._core.threads import get_num_threads, serial, with_room
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -22,6 +22,8 @@ Timed: TypeAlias = tuple[list[Result], float]
 
 # Threads take turns at a job's Python, so each needs about this much of the job's time to be of use.
 _JOB_SECONDS_PER_THREAD = 20e-6
+# On a busy machine, a thread that loses its core in mid-turn holds up the others.
+_JOB_SECONDS_PER_CROWDED_THREAD = 500e-6
 _SHORTEST_THREADED_BATCH = 2e-3
 _THREAD_CHUNK_SECONDS, _EXECUTOR_CHUNK_SECONDS = 0.02, 0.2
 _LARGEST_CHUNK = 512
@@ -49,6 +51,7 @@ def in_order(
         # One slow chunk may be a cold cache or a busy machine.
         sure_pace = pace if pace > _THREAD_CHUNK_SECONDS else min(pace, earlier_pace)
         n_threads = min(get_num_threads(), int(sure_pace / _JOB_SECONDS_PER_THREAD))
+        n_threads = with_room(n_threads, int(sure_pace / _JOB_SECONDS_PER_CROWDED_THREAD))
         if n_threads > 1 and count > 1 and sure_pace * count > _SHORTEST_THREADED_BATCH:
             yield from _on_threads(work, jobs, count, sure_pace, n_threads)
             return
