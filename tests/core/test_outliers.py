@@ -35,6 +35,7 @@ FAULTS = {
     "hot corner": (TEN_BITS, ((0, 0), 65535)),
     "many hot": (TEN_BITS, (scattered(120), 4095)),
     "unequal hot": (TEN_BITS, (scattered(30), np.linspace(4000, 65535, 30))),
+    "some only mildly hot": (GRASS // 4 + np.uint16(0), (scattered(60), np.geomspace(170, 65535, 60))),
     "cluster": (TEN_BITS, (np.s_[20:23, 20:23], 65535)),
     "hot and dead": (TEN_BITS + 9000, (scattered(5), 65535), (scattered(5, seed=1), 0)),
     "column": (TEN_BITS, (COLUMN, 65535)),

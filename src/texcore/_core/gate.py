@@ -99,7 +99,7 @@ def without_outliers(image: ArrayLike, mask: ArrayLike | None = None) -> ArrayLi
         cleaned[~inside] = given[~inside]  # `pixels` was a copy
     if missing is None and not np.ma.isMaskedArray(image):
         return cleaned
-    hidden = np.ma.getmaskarray(image).copy()
+    hidden = np.ma.getmaskarray(np.ma.asarray(image)).copy()
     if missing is not None:
         hidden[missing] = True
     return np.ma.MaskedArray(cleaned, hidden)

@@ -166,9 +166,10 @@ def _defects(plane: Array, valid: Array) -> Array:
         for where, gap in (valid, _GAP if textured else _GAP_ON_NOISE), (lines[0] | lines[1], _GAP):
             margin = np.float64(gap * (most - least))
             found |= where & ((plane < least - margin) | (plane > most + margin))
-        for side, beyond in zip(sides, (plane < np.float64(least), plane > np.float64(most)), strict=True):
-            if (found & side).any():  # the sensor has faults, so milder suspects with no excuse are faults too
-                found |= side & beyond
+        # Where hot pixels come in many strengths, the milder suspects with no excuse are among them.
+        for side, on_lines in zip(sides, lines, strict=True):
+            if len(np.unique(plane[found & side & ~on_lines])) > 8:
+                found |= side & ((plane < np.float64(least)) | (plane > np.float64(most)))
     if textured:
         found |= _stuck_lines(plane, valid & ~found, high - low)
     return found
@@ -183,7 +184,8 @@ def _is_textured(plane: Array, valid: Array, sample: Array, low: float, high: fl
         return float(np.abs(first - second).mean()) if len(first) else math.inf
 
     near = min(mean_gap((sample + step) % plane.size) for step in (1, plane.shape[1]))
-    return near < 0.85 * mean_gap(np.random.default_rng(0).permutation(sample))
+    chance = 4 / math.sqrt(len(sample))  # about four standard errors
+    return near < (1 - chance) * mean_gap(np.random.default_rng(0).permutation(sample))
 
 
 def _lines(plane: Array, suspects: Array, valid: Array, textured: bool) -> Array:
@@ -242,9 +244,9 @@ def _stuck_lines(plane: Array, valid: Array, bulk_width: float) -> Array:
         differs = valid & (plane != end)
         for turn in (np.asarray, np.transpose):
             counted, other = turn(valid), turn(differs)
-            stuck = ~other.any(axis=1)
+            stuck: Array = np.asarray(~other.any(axis=1))
             stuck[stuck] = counted[stuck].sum(axis=1) >= _SHORTEST_LINE
-            lines = np.flatnonzero(stuck)
+            lines: list[int] = np.flatnonzero(stuck).tolist()
             for line in lines if len(lines) <= _most_lines(len(stuck)) else ():
                 steps = [(line + step * (2 if line + step in lines else 1), step) for step in (-1, 1)]
                 if all(_is_cliff(turn(plane), counted, float(end), *step, bulk_width / 2) for step in steps):
