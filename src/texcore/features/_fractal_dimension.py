@@ -19,7 +19,7 @@ from texcore._core.threads import threads_for
 
 _METHODS = ("auto", "binary", "variogram", "differential", "boxes")
 _NANOSECONDS_PER_BIT = 0.08
-# A set is made of curves if its counts start to fall with a slope in this range, and few of its pixels are lone.
+# A set is made of curves if its counts start to fall with such a slope, and few of its pixels are lone.
 _CURVE_SLOPES, _LEAST_JOINED = (0.9, 1.4), 0.8
 _MOST_MISFIT = 0.3  # Σ count (log2 residual)²: drawn curves stay under it, thresholded photographs rarely
 _MOST_CORNERS = 4  # boxes that a closed curve saves by turning
@@ -172,7 +172,7 @@ def _box_dimension(
 def _curve_dimension(counts: Sequence[float]) -> float | None:
     """The best slope of log(count + c) for c = 0 to 4, or None if the counts are not those of curves.
 
-    A curve saves a box at each corner of its bounding box that it turns: a square's outline takes 4 L / s - 4.
+    A curve saves a box at each corner of its bounding box that it turns: an outline takes 4 L / s - 4.
     Larger counts weigh more, since all are uncertain by a box or two.
     """
     if not _CURVE_SLOPES[0] < math.log2(counts[0] / counts[1]) < _CURVE_SLOPES[1]:
