@@ -16,7 +16,7 @@ from texcore._core.kernels import ladder
 from texcore._core.kernels import views as kernel
 
 N_VIEWS = 13
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 _PLANES = ("luma", "red", "blue")
 _SIZES = ("fine", "coarse", "slope", "level")
@@ -75,7 +75,7 @@ def describe(pyramid: Pyramid, region: Region) -> Doubles | None:
             break
         planes = _filled(view)
         if not ladder.rung_sums(
-            *rungs.kernel_inputs(_luma(planes, pyramid.blacks), view.mask, 1), sums[count : count + 1]
+            *rungs.kernel_inputs(_log_luma(planes, pyramid.blacks), view.mask, 1), sums[count : count + 1]
         ):
             break
         keep = np.ones(planes.shape[1:], np.uint8) if view.mask is None else view.mask
@@ -111,11 +111,13 @@ def describe(pyramid: Pyramid, region: Region) -> Doubles | None:
     return table.ravel()
 
 
-def _luma(planes: Floats, blacks: Doubles) -> Floats:
+def luma(planes: Array) -> Array:
+    return np.asarray(planes[0] if len(planes) == 1 else sum(map(np.multiply, _LUMA, planes)))
+
+
+def _log_luma(planes: Floats, blacks: Doubles) -> Floats:
     """Luma on a mildly logarithmic scale, which tames glints, and about as large as the planes."""
-    grey, black = planes[0], blacks[0]
-    if len(planes) == 3:
-        grey, black = LUMA[0] * grey + LUMA[1] * planes[1] + LUMA[2] * planes[2], LUMA @ blacks
+    grey, black = luma(planes), luma(blacks)
     mean = float(grey.mean())
     knee = np.float32(2 * np.clip(mean - black, 1e-3, 1 / _LEAST_CONTRAST))
     curved: Floats = np.log(np.maximum((grey - np.float32(mean)) / knee + 1, np.float32(0.1))) * knee

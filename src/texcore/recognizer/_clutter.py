@@ -10,7 +10,7 @@ from texcore.recognizer._frames import Frames, best_of_each, surface_columns
 
 _MOST_OTHERS, _MOST_MATES, _BLOCK = 200, 8, 128
 _FARTHEST = 0.5  # no distance says more than this one does
-PRIOR, RIVALS = 1.0, 0.7  # exponents of a part's cost and of its distance to other classes
+PRIOR, RIVALS, LIKE, CAP = 1.0, 0.7, 1, 0.5  # exponents of a part's cost and of its distance to other classes
 
 
 def chosen_rows(
@@ -55,7 +55,7 @@ def chosen_rows(
         unlike = _near(
             VIEW_SEARCH.compare(prepared, rivals), other_owners, classes[own] != classes[other_owners]
         )
-        best = best_of_each(like / unlike**RIVALS * places[:, 4] ** PRIOR, owners)
+        best = best_of_each(like**LIKE / np.minimum(unlike, CAP) ** RIVALS * places[:, 4] ** PRIOR, owners)
         choices.append((images, rows[best]))
     for images, rows in choices:
         frames.rows[images] = rows
