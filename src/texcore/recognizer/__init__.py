@@ -10,3 +10,4 @@ from texcore.recognizer._recognizer import require_comparable as require_compara
 
 # The other names are for texcore's own packages.
 __all__ = ["Recognizer"]
+from texcore.recognizer._frames import join_frames as join_frames

@@ -4,7 +4,7 @@ All of it travels from the worker as one vector: the whole's row; for a descript
 row for each of MOST_PARTS parts; each one's box and cost; and the centroid of any mask.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -151,3 +151,11 @@ def frame_job(descriptor: Descriptor, job: Job) -> list[Row]:
             corner = np.rint([row.region.centroid_row, row.region.centroid_column] - row.vector[-2:])
             row.vector[-_TAIL : 4 - _TAIL] += np.tile(corner, 2)
     return rows
+
+
+def join_frames(descriptor: Descriptor, vectors: Sequence[Doubles]) -> Doubles:
+    """A joined descriptor's `frame_vector`, from those of its parts."""
+    assert isinstance(descriptor, Joined)
+    rows = [vector[: row_length(part, vector)] for part, vector in zip(descriptor.parts, vectors, strict=True)]
+    index = surface_index(descriptor) or 0
+    return np.concatenate([join(rows), vectors[index][len(rows[index]) :]])
