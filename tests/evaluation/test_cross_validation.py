@@ -59,6 +59,7 @@ def test_a_join_is_scored_beside_its_parts_and_extracts_nothing_again():
     low, high = part(0), part(1)
     result = cross_validation(data, {"low": low, "high": high, "both": [low, high]})
     assert (result.accuracy[:2].max() < 70, result.accuracy[2, 0]) == (True, 100)
+    assert len(calls) == 2 * len(data)
 
 
 def test_folds_are_stratified_grouped_and_set_by_the_seed():

@@ -122,7 +122,7 @@ def recognize(extractor: Extractor, design: Design, folds: Sequence[Fold], queri
         groups = units if len(np.unique(units)) < len(units) else None
         model = Recognizer(features.descriptor)
         with naming(extractor.candidate.label):
-            add_frames(model, features.each(fold.fitted), design.classes[fold.fitted], groups)
+            add_frames(model, features.each(fold.fitted), design.classes[fold.fitted], groups)  # type: ignore[arg-type]
             for block in blocks(fold.positions, extractor.length + len(model.classes)):
                 matches, _ = match_frames(model, features.each(queries[block]))
                 decisions[block] = matches.label

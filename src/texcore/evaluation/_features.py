@@ -17,7 +17,7 @@ from texcore._core.errors import naming
 from texcore.datasets import Dataset, Memory, greyed
 from texcore.descriptor import Descriptor
 from texcore.evaluation._methods import Candidate
-from texcore.recognizer import frame_vector
+from texcore.recognizer import frame_vector, join_frames
 from texcore.repeats import seeded_features
 
 #: Hears the label of the descriptor at work, and the share of the experiment that is done.
@@ -104,6 +104,10 @@ class Features:
     def each(self, images: Array, run: int = 0) -> list[Doubles]:
         """The same rows as a list, which copies none."""
         keys = self.keys[images].tolist()
+        if len(self.shelves) > 1:
+            return [
+                join_frames(self.descriptor, [shelf.rows[key][run] for shelf in self.shelves]) for key in keys
+            ]
         return [self.shelves[0].rows[key][run] for key in keys]
 
 

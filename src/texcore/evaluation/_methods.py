@@ -143,4 +143,4 @@ def _candidate(label: str, given: Describer, framed: bool = False) -> Candidate:
     parts = [_candidate(part if isinstance(part, str) else "", part, framed) for part in given]
     joined = Recognizer([part.descriptor for part in parts]).descriptor
     row = Candidate(label or " + ".join(part.label for part in parts), joined, 1, given, framed=framed)
-    return row
+    return replace(row, parts=parts) if framed and len(parts) > 1 and not row.learns_features else row
