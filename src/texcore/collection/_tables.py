@@ -98,8 +98,13 @@ def read_features(path: str | os.PathLike[str]) -> FeatureTable:
 
     Examples
     --------
-    >>> table = read_features("features.csv")  # doctest: +SKIP
-    >>> table.features[table.labels == "oak"].mean(axis=0)  # doctest: +SKIP
+    >>> import subprocess, sys
+    >>> from skimage.data import data_dir
+    >>> command = ["texcore", "extract", f"{data_dir}/brick.png", "-o", "features.csv"]
+    >>> _ = subprocess.run([sys.executable, "-m", *command], capture_output=True, check=True)
+    >>> table = read_features("features.csv")
+    >>> table.features.shape, table.feature_names[0]
+    ((1, 59), 'lbp_p8_r1_0')
     """
     read = file_format(path).read
     with reading(path, KIND):
