@@ -99,8 +99,10 @@ def read_features(path: str | os.PathLike[str]) -> FeatureTable:
     Examples
     --------
     >>> import subprocess, sys
-    >>> from skimage.data import data_dir
-    >>> command = ["texcore", "extract", f"{data_dir}/brick.png", "-o", "features.csv"]
+    >>> from PIL import Image
+    >>> from skimage import data
+    >>> Image.fromarray(data.brick()).save("brick.png")
+    >>> command = "texcore extract brick.png -o features.csv".split()
     >>> _ = subprocess.run([sys.executable, "-m", *command], capture_output=True, check=True)
     >>> table = read_features("features.csv")
     >>> table.features.shape, table.feature_names[0]
