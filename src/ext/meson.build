@@ -9,8 +9,8 @@ foreach family : families
   subdir(family)
 endforeach
 
-# Kernels are built for baseline and AVX2, but for these, which were measured to gain nothing from AVX2:
-baseline_only = ['car_invariants', 'histogram', 'window_histograms', 'window_magnitudes']
+# Kernels are built for baseline and AVX2, but for these, which gain nothing from AVX2:
+baseline_only = ['car_invariants', 'histogram', 'openmp', 'window_histograms', 'window_magnitudes']
 # And these are behind the descriptors that gain from AVX-512:
 also_avx512 = ['car_lags', 'density', 'gabor', 'ladder', 'multifractal', 'pulse']
 
@@ -37,6 +37,9 @@ else
   avx512_args = avx2_args + [
     '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni', '-mprefer-vector-width=512',
   ]
+endif
+if host_machine.system() == 'windows'
+  c_args += '-D_USE_MATH_DEFINES'  # or MinGW hides M_PI
 endif
 
 levels = {'baseline': []}
