@@ -11,7 +11,8 @@ import numpy as np
 from texcore._core.arrays import Array, Doubles, Floats
 
 MOST_ROWS = 6000  # that a fit looks at
-_VARIANCE_PRIOR = 0.3  # of the mean variance, added to each feature's
+_CONFUSION_ROWS = 600
+_VARIANCE_PRIOR = 0.1  # of the mean variance, added to each feature's
 _COVARIANCE_PRIOR = 0.5  # of the mean eigenvalue, likewise
 _MANY_ROWS, _N_AXES = 1500, 320  # beyond so many references, only the strongest axes are kept
 # Vectors are this long, and rounded, so that their float32 dot products are exact in any order of summation.
@@ -43,23 +44,41 @@ def residuals(rows: Doubles, classes: Array) -> Doubles:
     return out
 
 
-def feature_gains(rows: Doubles, classes: Array) -> Doubles:
+def confusion(rows: Doubles, classes: Array) -> float:
+    """The expected share of rows that a soft nearest neighbour by plain cosine gives to another class."""
+    chosen = sample(classes, _CONFUSION_ROWS, 6)
+    vectors, same = whitened(rows[chosen], {}), classes[chosen, None] == classes[chosen]
+    inverses = inverse_norms(vectors)
+    distances = cosine_distances(vectors, inverses, vectors, inverses)
+    votes = np.where(distances > 0, np.maximum(distances, 1e-3) ** -8, 0)  # neither itself nor a copy votes
+    own = votes.sum(axis=1, where=same)
+    return float(np.mean(1 - own[own > 0] / votes.sum(axis=1)[own > 0])) if own.any() else 1.0
+
+
+def feature_gains(rows: Doubles, classes: Array, need: float = 1) -> Doubles:
     """For each feature, one over its standard deviation within classes, up to a factor."""
     variances = np.mean(residuals(rows, classes) ** 2, axis=0)
     typical = variances[variances > 0].mean() if variances.max() > 1e-12 else np.inf
-    gains: Doubles = (variances / typical + _VARIANCE_PRIOR) ** -0.5
+    gains: Doubles = (variances / typical + _VARIANCE_PRIOR / need**2) ** -0.5
     return gains
 
 
-def learn_whitening(rows: Doubles, classes: Array, n_references: int) -> dict[str, Array]:
-    """What `whitened` needs, from centred rows."""
+def learn_whitening(
+    rows: Doubles, classes: Array, n_references: int, need: float = 1, between: float = 0
+) -> dict[str, Array]:
+    """What `whitened` needs, from centred rows.
+
+    A `need` under 1 strengthens the prior. `between` adds so much of the covariance of the classes' means.
+    """
     rows = rows / _norms(rows)
     within = residuals(rows, classes)
     total = float(np.vdot(within, within))
+    prior = _COVARIANCE_PRIOR / need * total / min(within.shape) if total > 1e-9 else 1.0
+    if between:
+        within += np.sqrt(between * prior) * (rows - within - rows.mean(axis=0))
     state = {}
-    if total > 1e-9:
+    if np.vdot(within, within) > 1e-9:
         variances, directions = _principal_axes(within)
-        prior = _COVARIANCE_PRIOR * total / min(within.shape)
         state = {"directions": directions * np.sqrt(1 - (1 + variances / prior) ** -0.5)}
     if n_references > _MANY_ROWS and rows.shape[1] > _N_AXES:
         axes = _principal_axes(_shrunk(rows, state))[1][:, -_N_AXES:]

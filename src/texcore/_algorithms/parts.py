@@ -42,7 +42,9 @@ class _Cells:
         self.features = features / np.maximum(_local_deviations(features, self.textured), floors)
         rows, columns = (abs((np.arange(count) + 0.5) / count * 2 - 1) for count in counts)
         #: How likely a cell is to show the subject: central, and with contrast.
-        self.appeal = np.exp(-(np.maximum.outer(rows, columns) ** 2)) * np.interp(slope, [_FLAT, 1], [0.15, 1])
+        self.appeal = np.exp(-(np.maximum.outer(rows, columns) ** 2)) * np.interp(
+            slope, [_FLAT, 1], [0.15, 1]
+        )
         self._sums: Floats | None = None
 
     def evidence(self, one: Array, other: Array) -> float:
@@ -106,7 +108,9 @@ def find_parts(pyramid: Pyramid) -> tuple[float, list[tuple[Region, float]]]:
     # A cost is under 1 for what may well be one texture, since that has more pixels than its parts.
     split_cost, whole_cost = np.interp([split_odds, max(odds, split_odds)], [_LEAST_ODDS, 3], [0.6, 1.5])
     worths = np.array([cells.appeal[each].sum() for each in found])
-    worths /= max((worth for worth, each in zip(worths, found, strict=True) if each is not main), default=0) or 1
+    worths /= (
+        max((worth for worth, each in zip(worths, found, strict=True) if each is not main), default=0) or 1
+    )
     costs = np.maximum(worths**-0.3, 1) if split_odds >= _LEAST_ODDS else (worths / worths.max()) ** -0.3
     if split_odds >= _LEAST_ODDS and found[0] is main:
         costs[0] = split_cost
@@ -115,7 +119,9 @@ def find_parts(pyramid: Pyramid) -> tuple[float, list[tuple[Region, float]]]:
     return float(whole_cost), [(_region(found[each], pyramid.shape), float(costs[each])) for each in best]
 
 
-def _features(grey: Floats, planes: Floats, blacks: Doubles, grid: dense.Grid) -> tuple[Doubles, Doubles, Doubles]:
+def _features(
+    grey: Floats, planes: Floats, blacks: Doubles, grid: dense.Grid
+) -> tuple[Doubles, Doubles, Doubles]:
     """Each cell's features, the least deviation of each that means anything, and its relative gradient."""
     near = blur(grey, 1.0)
     fields = np.zeros((6 + len(planes), *grey.shape), np.float32)

@@ -79,6 +79,9 @@ def describe(pyramid: Pyramid, region: Region) -> Doubles | None:
         ):
             break
         keep = np.ones(planes.shape[1:], np.uint8) if view.mask is None else view.mask
+        if pyramid.whites is not None:  # a clipped plane gives false colours, which change with the lamp
+            unclipped = keep & (planes < pyramid.whites[:, None, None]).all(axis=0)
+            keep = unclipped if np.count_nonzero(unclipped) > np.count_nonzero(keep) / 4 else keep
         work = np.empty((kernel.N_LAYERS * len(planes) + 2, keep.size), np.float32)
         line = np.empty(keep.shape[1] + 2 * kernel.LINE_PAD, np.float32)
         kernel.colour_sums(

@@ -15,8 +15,8 @@ N_ANCHORS = 10
 SHIFTS = np.arange(1 - N_ANCHORS, N_ANCHORS)  # in views, two to an octave
 
 _BANDS = ((0,), (1,), (2, 3), (4, 5))  # views past the anchor
-_BAND_WEIGHTS = np.array([1, 0.8, 0.8, 0.8])
-_HALF_WEIGHT_PIXELS = 15_000
+_BAND_WEIGHTS = np.array([1, 0.9, 0.75, 0.6])
+_HALF_WEIGHT_PIXELS = 25_000
 _FEWEST_PIXELS = 900  # in an anchor past the first
 _AMPLE_PIXELS = 80_000  # a view of this size is as good a start as a finer one
 # A far shift leaves fewer views to compare, which match by chance more easily.
@@ -28,14 +28,15 @@ _BLOCK = 256  # rows whose anchors are made at once
 # and its weight with one reference a class and with several. From one, only what is invariant can be trusted.
 EVIDENCE = [
     ["code", False, 0.11, 1, 1],
-    ["shape", False, 0.7, 0.03, 1],
+    ["shape", False, 0.7, 0.1, 1],
     ["direction", False, 0.075, 0.01, 0.1],
-    ["contrast", False, 0.57, 0.003, 0.1],
+    ["contrast", False, 0.57, 0.012, 0.1],
     ["contrast", True, 0.8, 0.25, 0.35],
     ["colour", False, 0.085, 0, 0.15],
-    ["colour", True, 0.17, 0.5, 0.85],
+    ["colour", True, 0.17, 0.4, 1.2],
 ]
-CENTRING = 0.7
+_CENTRING = 0.7
+_LEAST_NEED, _FULL_NEED = 0.25, 0.08  # the second is a share of references that are confused
 _ABSOLUTE = np.arange(len(VIEW_NAMES)) >= COLUMNS["contrast"].start  # these have no natural centre
 
 
@@ -95,19 +96,28 @@ def _learn(rows: Doubles, labels: Array | None) -> State:
 
     n_classes = len(np.unique(classes))
     n_spare = len(classes) - n_classes
-    shown = min(1.15 * n_spare / (n_spare + n_classes / 2 + 2), 1)  # how much the references can teach
     if len(np.unique(classes[coloured])) < 0.9 * n_classes:  # colour would favour the classes that have it
         coloured[:] = False
     counted = trust * np.where(coloured[:, None, None], 1, ~CHROMA)
     totals = counted.sum(axis=0)
-    centre = np.einsum("rbf,rbf->bf", counted, bands) / np.maximum(totals, 1e-9)
-    centre *= np.where(_ABSOLUTE, 1, CENTRING * shown * (1 - 1 / n_classes))
-    gains = _prior_gains(shown) * ((totals > 0) | ~_ABSOLUTE)
+    mean = np.einsum("rbf,rbf->bf", counted, bands) / np.maximum(totals, 1e-9)
+    present = (totals > 0) | ~_ABSOLUTE
 
-    bands = _centred(bands, coloured, centre) * gains * (trust > 0)
-    gains *= discriminant.feature_gains(bands.reshape(len(bands), -1), classes).reshape(gains.shape)
-    bands *= trust * np.divide(gains, _prior_gains(shown), out=np.zeros_like(gains), where=gains > 0)
-    whitening = discriminant.learn_whitening(bands.reshape(len(bands), -1), classes, len(rows))
+    def scaled(centre: Doubles, gains: Doubles, weights: Array) -> Doubles:
+        return (_centred(bands.copy(), coloured, centre) * gains * weights).reshape(len(bands), -1)
+
+    # What the references teach may not hold under another zoom or light, so learn no more than they need.
+    need = discriminant.confusion(scaled(mean * _ABSOLUTE, _prior_gains(0) * present, trust), classes)
+    need = min(_LEAST_NEED + need / _FULL_NEED, 1)
+    shown = need * min(1.15 * n_spare / (n_spare + n_classes / 2 + 2), 1)
+    centre = mean * np.where(_ABSOLUTE, 1, _CENTRING * shown * (1 - 1 / n_classes))
+    gains = _prior_gains(shown) * present
+    gains *= discriminant.feature_gains(scaled(centre, gains, trust > 0), classes, need).reshape(gains.shape)
+    # Many classes also show which features only repeat others. Unlabelled rows may all be of a few.
+    between = np.interp(n_classes, [12, 20], [0, 0.3]) * min(25 / n_classes, 125 / len(classes), 1)
+    whitening = discriminant.learn_whitening(
+        scaled(centre, gains, trust), classes, len(rows), need, 0 if labels is None else between
+    )
     return {"centre": centre, "gains": gains, "size": np.array(0.0), **whitening}
 
 

@@ -17,6 +17,7 @@ Box: TypeAlias = tuple[int, int, int, int]  # top, left, bottom, right
 MOST_PIXELS = 120_000  # a larger view is cut down to this, which bounds the work on each
 SMALLEST_SIDE = 20
 _WHOLLY_INSIDE = 0.97
+_CLIPPED_SHARE, _NEARLY_WHITE = 1e-3, 0.972  # of the samples, at their greatest value; of that value
 
 
 class View(NamedTuple):
@@ -51,6 +52,15 @@ class Pyramid:
         self.shape, self.masked = picture.shape, picture.mask is not None
         #: Each plane's value, in a view's units, for no light.
         self.blacks: Doubles = (darkest - means) * gain
+        #: Likewise, the value from which a colour plane counts as clipped, if any is.
+        self.whites: Floats | None = None
+        if len(planes) == 3:
+            sample = planes[:, :: 1 + self.shape[0] // 100, :: 1 + self.shape[1] // 100]
+            white = sample.max()
+            if np.count_nonzero(sample == white) > 2 + _CLIPPED_SHARE * sample.size:
+                self.whites = ((_NEARLY_WHITE * (float(white) - darkest) + darkest - means) * gain).astype(
+                    "f4"
+                )
         self._first = planes, means, gain
         self._octaves: list[Array] = [planes]
         self._masks: list[Array | None] = [None if picture.mask is None else picture.mask[None]]

@@ -9,8 +9,8 @@ from texcore._algorithms.discriminant import class_members
 from texcore._core.arrays import Array, Doubles
 
 N_MATES = 10
-POOLED = 0.7  # the mates' share in a reference's place
-OWN = 0.15  # the exponent of the distance to the reference itself, so that a copy of it always matches
+POOLED = 0.8  # the mates' share in a reference's place
+OWN = 0.08  # the exponent of the distance to the reference itself, so that a copy of it always matches
 _GROUP = 128  # a larger class finds mates within groups of about this size
 
 

@@ -156,6 +156,8 @@ def frame_job(descriptor: Descriptor, job: Job) -> list[Row]:
 def join_frames(descriptor: Descriptor, vectors: Sequence[Doubles]) -> Doubles:
     """A joined descriptor's `frame_vector`, from those of its parts."""
     assert isinstance(descriptor, Joined)
-    rows = [vector[: row_length(part, vector)] for part, vector in zip(descriptor.parts, vectors, strict=True)]
+    rows = [
+        vector[: row_length(part, vector)] for part, vector in zip(descriptor.parts, vectors, strict=True)
+    ]
     index = surface_index(descriptor) or 0
     return np.concatenate([join(rows), vectors[index][len(rows[index]) :]])
