@@ -1,2 +1,3 @@
 kernels += files(
+  'inspection.pyx',
 )

@@ -9,7 +9,7 @@ import typer
 import texcore
 from texcore._core.escape import printable
 
-COMMANDS = ("list", "extract", "evaluate", "fit", "predict", "similar", "segment", "map")
+COMMANDS = ("list", "extract", "evaluate", "fit", "predict", "similar", "segment", "inspect", "map")
 
 
 def _before_any_command(
