@@ -11,7 +11,7 @@ import numpy as np
 from texcore._core.arrays import Array, Doubles, Floats
 
 MOST_ROWS = 6000  # that a fit looks at
-_CONFUSION_ROWS = 600
+FEW_ROWS = 600  # that are all compared with each other
 _VARIANCE_PRIOR = 0.1  # of the mean variance, added to each feature's
 _COVARIANCE_PRIOR = 0.5  # of the mean eigenvalue, likewise
 _MANY_ROWS, _N_AXES = 1500, 320  # beyond so many references, only the strongest axes are kept
@@ -44,12 +44,17 @@ def residuals(rows: Doubles, classes: Array) -> Doubles:
     return out
 
 
+def among(rows: Doubles) -> Doubles:
+    """The plain cosine distances between centred rows."""
+    vectors = whitened(rows, {})
+    inverses = inverse_norms(vectors)
+    return cosine_distances(vectors, inverses, vectors, inverses)
+
+
 def confusion(rows: Doubles, classes: Array) -> float:
     """The expected share of rows that a soft nearest neighbour by plain cosine gives to another class."""
-    chosen = sample(classes, _CONFUSION_ROWS, 6)
-    vectors, same = whitened(rows[chosen], {}), classes[chosen, None] == classes[chosen]
-    inverses = inverse_norms(vectors)
-    distances = cosine_distances(vectors, inverses, vectors, inverses)
+    chosen = sample(classes, FEW_ROWS, 6)
+    distances, same = among(rows[chosen]), classes[chosen, None] == classes[chosen]
     votes = np.where(distances > 0, np.maximum(distances, 1e-3) ** -8, 0)  # neither itself nor a copy votes
     own = votes.sum(axis=1, where=same)
     return float(np.mean(1 - own[own > 0] / votes.sum(axis=1)[own > 0])) if own.any() else 1.0

@@ -27,7 +27,7 @@ _FLAT = 0.2  # of the frame's usual gradient: a cell below it has no texture
 _N_STEPS = 6  # along a side, of the rectangles that are tried
 _LEAST_VARIANCE, _LEAST_GAIN = 0.1, 0.35  # of a feature in its own units; of a split, in nats a cell
 # The log odds of clutter, from the logs of the measures of `_Cells.evidence`; chosen on drawn clutter.
-ODDS = np.array([1, 1.6, -2.2, 2.5, 5, 6.1])
+_ODDS = np.array([1, 1.6, -2.2, 2.5, 5, 6.1])
 _LEAST_ODDS = -1.5
 
 
@@ -67,7 +67,7 @@ class _Cells:
             fewer / one.size,
             1.0,  # one less the cosine of their ladder codes, which costs most
         ]
-        if np.log(np.add(measures, 0.05)) @ ODDS[:-1] + ODDS[-1] < _LEAST_ODDS:
+        if np.log(np.add(measures, 0.05)) @ _ODDS[:-1] + _ODDS[-1] < _LEAST_ODDS:
             return -math.inf
         if self._sums is None:
             self._sums = dense.ladder_cells(self._grey, None, self._grid, [0], context=3).sums[0]
@@ -75,8 +75,7 @@ class _Cells:
         weights = np.array([each + 0.01 * cells for each, cells in zip(inner, (one, other), strict=True)])
         codes = encode(*rungs.statistics(dense.region_sums(self._sums, weights)))[:, 1:]
         measures[-1] = min(max(1 - codes[0] @ codes[1], 0), 1)
-        self.measures = measures
-        return float(np.log(np.add(measures, 0.05)) @ ODDS[:-1] + ODDS[-1])
+        return float(np.log(np.add(measures, 0.05)) @ _ODDS[:-1] + _ODDS[-1])
 
 
 def find_parts(pyramid: Pyramid) -> tuple[float, list[tuple[Region, float]]]:

@@ -7,7 +7,7 @@ a texture s views larger than a reference does, its anchor s resembles the refer
 import numpy as np
 
 from texcore._algorithms import discriminant
-from texcore._algorithms.surface import CHROMA, COLUMNS, LENGTH, N_VIEWS, VIEW_NAMES
+from texcore._algorithms.surface import BLOCKS, CHROMA, COLUMNS, LENGTH, N_VIEWS, VIEW_NAMES
 from texcore._core.arrays import Array, Doubles
 from texcore.distances import Distance, State
 
@@ -26,7 +26,7 @@ _BLOCK = 256  # rows whose anchors are made at once
 
 # For each kind of evidence: its block, whether it is of chroma, its usual standard deviation between textures,
 # and its weight with one reference a class and with several. From one, only what is invariant can be trusted.
-EVIDENCE = [
+_EVIDENCE = [
     ["code", False, 0.11, 1, 1],
     ["shape", False, 0.7, 0.1, 1],
     ["direction", False, 0.075, 0.01, 0.1],
@@ -37,6 +37,8 @@ EVIDENCE = [
 ]
 _CENTRING = 0.7
 _LEAST_NEED, _FULL_NEED = 0.25, 0.08  # the second is a share of references that are confused
+_TWINS, _DIRECTION_GAIN = 0.18, 4
+_IS_DIRECTION = np.isin(VIEW_NAMES, BLOCKS["direction"])
 _ABSOLUTE = np.arange(len(VIEW_NAMES)) >= COLUMNS["contrast"].start  # these have no natural centre
 
 
@@ -112,6 +114,11 @@ def _learn(rows: Doubles, labels: Array | None) -> State:
     shown = need * min(1.15 * n_spare / (n_spare + n_classes / 2 + 2), 1)
     centre = mean * np.where(_ABSOLUTE, 1, _CENTRING * shown * (1 - 1 / n_classes))
     gains = _prior_gains(shown) * present
+    if labels is not None and not n_spare and n_classes <= discriminant.FEW_ROWS:
+        # One reference a class shows that direction matters only where two classes differ in nothing else.
+        turned = gains * np.where(_IS_DIRECTION, _DIRECTION_GAIN, 1)
+        plain, directed = (discriminant.among(scaled(centre, each, trust)) for each in (gains, turned))
+        gains = turned if ((plain < _TWINS) & (directed > 2 * plain)).any() else gains
     gains *= discriminant.feature_gains(scaled(centre, gains, trust > 0), classes, need).reshape(gains.shape)
     # Many classes also show which features only repeat others. Unlabelled rows may all be of a few.
     between = np.interp(n_classes, [12, 20], [0, 0.3]) * min(25 / n_classes, 125 / len(classes), 1)
@@ -123,7 +130,7 @@ def _learn(rows: Doubles, labels: Array | None) -> State:
 
 def _prior_gains(shown: float) -> Doubles:
     gains = np.zeros(len(VIEW_NAMES))
-    for block, chroma, deviation, of_one, of_several in EVIDENCE:
+    for block, chroma, deviation, of_one, of_several in _EVIDENCE:
         columns = np.arange(len(VIEW_NAMES))[COLUMNS[block]]
         columns = columns[CHROMA[columns] == chroma]
         gains[columns] = np.sqrt((of_one + shown * (of_several - of_one)) / len(columns)) / deviation

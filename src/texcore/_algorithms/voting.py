@@ -9,8 +9,8 @@ from texcore._algorithms.discriminant import class_members
 from texcore._core.arrays import Array, Doubles
 
 N_MATES = 10
-POOLED = 0.8  # the mates' share in a reference's place
-OWN = 0.08  # the exponent of the distance to the reference itself, so that a copy of it always matches
+_POOLED = 0.8  # the mates' share in a reference's place
+_OWN = 0.08  # the exponent of the distance to the reference itself, so that a copy of it always matches
 _GROUP = 128  # a larger class finds mates within groups of about this size
 
 
@@ -43,8 +43,8 @@ def find_mates(classes: Array, between: Callable[[Array], Doubles], wanted: Arra
         for group in groups[start:end]:
             block = distances[top : top + len(group), top : top + len(group)]
             nearest = np.argsort(block - np.eye(len(group)), axis=1, kind="stable")[:, :N_MATES]
-            shares = np.full(nearest.shape[1], POOLED / nearest.shape[1])
-            shares[0] += 1 - POOLED
+            shares = np.full(nearest.shape[1], _POOLED / nearest.shape[1])
+            shares[0] += 1 - _POOLED
             squares = 1 - block[nearest[:, :, None], nearest[:, None, :]] @ shares @ shares
             indices[group, : len(shares)] = group[nearest]
             weights[group, : len(shares)] = shares / np.sqrt(np.maximum(squares, 0.05))[:, None]
@@ -62,7 +62,7 @@ def class_distances(distances: Doubles, classes: Array, mates: Mates | None) -> 
             if weights.any():
                 pooled += cosines[indices] * weights[:, None]
         # Each mate matches at its own best zoom, so the sum can pass 1.
-        distances = np.maximum(1 - pooled.T, 0.1 * distances) ** (1 - OWN) * distances**OWN
+        distances = np.maximum(1 - pooled.T, 0.1 * distances) ** (1 - _OWN) * distances**_OWN
     order = np.argsort(classes, kind="stable")
     starts = np.flatnonzero(np.diff(classes[order], prepend=-1))
     least: Doubles = np.minimum.reduceat(distances[:, order], starts, axis=1)

@@ -9,8 +9,7 @@ from texcore.descriptor import Descriptor
 from texcore.recognizer._frames import Frames, best_of_each, surface_columns
 
 _MOST_OTHERS, _MOST_MATES, _BLOCK = 200, 8, 128
-_FARTHEST = 0.5  # no distance says more than this one does
-PRIOR, RIVALS, LIKE, CAP = 1.0, 0.7, 1, 0.5  # exponents of a part's cost and of its distance to other classes
+_FARTHEST, _UNRELATED = 0.5, 0.4  # past these, a distance to the same class, or to others, says no more
 
 
 def chosen_rows(
@@ -55,7 +54,7 @@ def chosen_rows(
         unlike = _near(
             VIEW_SEARCH.compare(prepared, rivals), other_owners, classes[own] != classes[other_owners]
         )
-        best = best_of_each(like**LIKE / np.minimum(unlike, CAP) ** RIVALS * places[:, 4] ** PRIOR, owners)
+        best = best_of_each(like / np.minimum(unlike, _UNRELATED) * places[:, 4], owners)
         choices.append((images, rows[best]))
     for images, rows in choices:
         frames.rows[images] = rows

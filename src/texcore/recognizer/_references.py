@@ -22,8 +22,10 @@ _DISTANCES_PER_BLOCK, _QUERIES_PER_BLOCK = 2**20, 256
 # Past so many references, `add` keeps what was learned until they have grown by this factor.
 _ALWAYS_LEARN, _GROWTH = 300, 1.2
 _THRESHOLD_SAMPLES = 1000
-_SHARE_OF_CLASS_GAP = 2 / 3  # this and the next were chosen with bench/unknown.py
-GAP = 0.9
+_SHARE_OF_CLASS_GAP = 2 / 3
+# A cosine's threshold by the mean distance between classes, and its factor by the share to keep.
+_GUESS_BY_GAP, _GUESS_BY_KEEP = ([0, 0.65], [0.14, 0.49]), ([0, 0.5, 0.95, 1], [0, 0.6, 1, 1.3])
+_HALF_TRUST = 10  # held-out references
 
 
 class Answers(NamedTuple):
@@ -145,24 +147,26 @@ class References:
         )
         if len(distinct) < 2:
             raise ValueError("a threshold needs two references that differ; add one, or set it yourself")
-        if self.pooled and len(self.tuning.to_own):  # the references are nearer to each other than new images
-            to_own, to_other = self.tuning.to_own, self.tuning.to_other
-        else:
-            to_own, to_other = self._to_nearest(distinct)
-        limits, n_own = [], len(to_own := to_own[np.isfinite(to_own)])
-        if n_own:
+        if self.pooled:
+            return self._cosine_threshold(distinct, keep)
+        to_own, to_other = self._to_nearest(distinct)
+        limits = []
+        if len(to_own := to_own[np.isfinite(to_own)]):
             limits.append(np.quantile(to_own, keep, method="higher"))
-        if np.isfinite(to_other).all() and not self.pooled:
+        if np.isfinite(to_other).all():
             limits.append(_SHARE_OF_CLASS_GAP * np.quantile(to_other, 1 - keep, method="lower"))
-        elif np.isfinite(to_other).all():
-            limits.append(self._gap_limit(to_other, n_own, keep))
         return float(max(limits))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("prepared", "_in_grey")}
 
-    def _gap_limit(self, to_other: Doubles, n_own: int, keep: float) -> float:
-        return float(GAP * np.median(to_other) * (0.5 + 0.5 / (1 + n_own / 8)))
+    def _cosine_threshold(self, distinct: Array, keep: float) -> float:
+        """From held-out references, since a learned distance brings its own too near; or else a guess."""
+        nearest = np.minimum(self.tuning.to_own, self.tuning.to_other)
+        gaps = self.tuning.to_other if len(nearest) else self._to_nearest(distinct)[1]
+        guess = np.interp(gaps.clip(max=1).mean(), *_GUESS_BY_GAP) * np.interp(keep, *_GUESS_BY_KEEP)
+        trust = len(nearest) / (len(nearest) + _HALF_TRUST)
+        return float((1 - trust) * guess + (trust * np.quantile(nearest, keep) if trust else 0))
 
     def _prepare(self, rows: Doubles) -> Array:
         return self.descriptor.distance.prepare(rows, self.descriptor.distance_state or {})
@@ -176,6 +180,8 @@ class References:
         apart = self.descriptor.distance.compare(queries, self.prepared)
         to_classes = voting.class_distances(apart, self.codes, self.mates)
         if len(rows) > len(images):
+            # Clutter shows in the whole frame's distances, so its cost need say little.
+            places[: len(images), 4] = places[: len(images), 4].clip(0.9, 1)
             best = best_of_each(to_classes.min(axis=1) * places[:, 4], owners)
             queries, apart, to_classes, places = queries[best], apart[best], to_classes[best], places[best]
         # Of equally near references the first wins, whatever its label.

@@ -16,7 +16,7 @@ _N_FOLDS = 4
 _SIZES = np.array([0.0, 0.6, 2.0])  # how much more a match at another zoom may cost
 _TEMPERATURES = USUAL_TEMPERATURE * 2 ** np.arange(-7, 6, 0.25)
 _SHARES = (0.03, 0.12, 0.25, 0.4, 0.5, 0.6, 0.75, 0.88, 0.97)
-TWIN = 0.15
+_TWINS = 0.25  # different materials were never this near at another zoom
 
 
 class Tuning(NamedTuple):
@@ -171,5 +171,5 @@ def _size_of_twins(rows: Doubles, classes: Array) -> float:
     assert VIEW_SEARCH.learn
     prepared = VIEW_SEARCH.prepare(np.ascontiguousarray(rows), VIEW_SEARCH.learn(rows, classes))
     free, fixed = least_distances(prepared, prepared, np.array([0, 100.0]))
-    twins = (free < TWIN) & (fixed > 2 * free) & (classes[:, None] != classes)
+    twins = (free < _TWINS) & (fixed > 1.5 * free) & (classes[:, None] != classes)
     return float(_SIZES[-1]) if twins.any() else 0.0
