@@ -1,4 +1,4 @@
-"""Texture recognition under changes of scale and light."""
+"""Recognise, segment and inspect textures under changes of scale and light."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,11 +8,15 @@ from texcore._core.threads import get_num_threads, set_num_threads
 if TYPE_CHECKING:
     from texcore import datasets, distances, evaluation, features, io, maps, plots, transforms
     from texcore.descriptor import Descriptor, register
+    from texcore.inspector import Inspector
     from texcore.recognizer import Recognizer
+    from texcore.segmenter import Segmenter
 
 __all__ = [
     "Descriptor",
+    "Inspector",
     "Recognizer",
+    "Segmenter",
     "datasets",
     "distances",
     "evaluation",
@@ -26,15 +30,21 @@ __all__ = [
     "transforms",
 ]
 
-_CLASS_HOMES = {"Descriptor": "descriptor", "Recognizer": "recognizer", "register": "descriptor"}
+_HOMES = {
+    "Descriptor": "descriptor",
+    "Inspector": "inspector",
+    "Recognizer": "recognizer",
+    "Segmenter": "segmenter",
+    "register": "descriptor",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Load each part on first use, which keeps `import texcore` light."""
     if name == "__version__":
         return import_module("importlib.metadata").version("texcore")
-    if name in _CLASS_HOMES:
-        return getattr(import_module(f"texcore.{_CLASS_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"texcore.{_HOMES[name]}"), name)
     if name in __all__ or name in ("collection", "repeats", "report", "sklearn"):
         return import_module(f"texcore.{name}")
     raise AttributeError(f"module 'texcore' has no attribute {name!r}")

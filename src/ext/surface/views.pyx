@@ -31,10 +31,17 @@ cdef void shrink_row(
     const pixel* a, const pixel* b, const pixel* c, const pixel* d, const float* down, double pivot, double gain,
     Py_ssize_t n_source, const int* columns, const float* across, Py_ssize_t width, float_out line, float_out out,
 ) noexcept nogil:
-    cdef Py_ssize_t x
+    cdef Py_ssize_t x, stride = 1
+    cdef const int* at
+    cdef const float* weights
     cdef float p = <float>pivot
     cdef float w0 = <float>(down[0] * gain), w1 = <float>(down[1] * gain)
     cdef float w2 = <float>(down[2] * gain), w3 = <float>(down[3] * gain)
+    if width == n_source:
+        w1 = <float>gain
+        for x in range(width):
+            out[x] = w1 * (<float>(b[x] - pivot) if pixel is double else b[x] - p)
+        return
     for x in range(n_source):
         if pixel is double:  # the pivot goes first, or a faint texture on a large offset would round away
             line[x] = (w0 * <float>(a[x] - pivot) + w1 * <float>(b[x] - pivot)) + (
@@ -42,11 +49,18 @@ cdef void shrink_row(
             )
         else:
             line[x] = (w0 * (a[x] - p) + w1 * (b[x] - p)) + (w2 * (c[x] - p) + w3 * (d[x] - p))
-    for x in range(width):
-        out[x] = (across[0] * line[columns[0]] + across[1] * line[columns[1]]) + (
-            across[2] * line[columns[2]] + across[3] * line[columns[3]]
+    if width == n_source // 2 and width > 2:  # halving has the same taps everywhere, and needs no gather
+        w0, w1 = across[0], across[1]
+        for x in range(1, width - 1):
+            out[x] = (w0 * line[2 * x - 1] + w1 * line[2 * x]) + (w1 * line[2 * x + 1] + w0 * line[2 * x + 2])
+        stride = width - 1
+    x = 0
+    while x < width:
+        at, weights = columns + TAPS * x, across + TAPS * x
+        out[x] = (weights[0] * line[at[0]] + weights[1] * line[at[1]]) + (
+            weights[2] * line[at[2]] + weights[3] * line[at[3]]
         )
-        across, columns = across + TAPS, columns + TAPS
+        x += stride
 
 
 def shrink(
@@ -60,7 +74,10 @@ def shrink(
     float[:, ::1] lines,  # scratch: a source row for each thread
     float[:, :, ::1] out,  # OUT
 ):
-    """out = the separable weighted means of (planes - pivots) * gain."""
+    """out = the separable weighted means of (planes - pivots) * gain.
+
+    An `out` as wide as the planes takes each row's second source as it is, and one half as wide a step of 2.
+    """
     cdef Py_ssize_t height = out.shape[1], job, c, y
     cdef int n_threads = lines.shape[0]
     for job in prange(out.shape[0] * height, nogil=True, num_threads=n_threads, schedule="static"):

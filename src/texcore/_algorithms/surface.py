@@ -115,7 +115,7 @@ def describe(pyramid: Pyramid, region: Region) -> Doubles | None:
 
 
 def luma(planes: Array) -> Array:
-    return np.asarray(planes[0] if len(planes) == 1 else sum(map(np.multiply, _LUMA, planes)))
+    return np.asarray(planes[0] if len(planes) == 1 else np.einsum("c,c...->...", _LUMA, planes))
 
 
 def _log_luma(planes: Floats, blacks: Doubles) -> Floats:
@@ -123,7 +123,10 @@ def _log_luma(planes: Floats, blacks: Doubles) -> Floats:
     grey, black = luma(planes), luma(blacks)
     mean = float(grey.mean())
     knee = np.float32(2 * np.clip(mean - black, 1e-3, 1 / _LEAST_CONTRAST))
-    curved: Floats = np.log(np.maximum((grey - np.float32(mean)) / knee + 1, np.float32(0.1))) * knee
+    curved: Floats = grey * (1 / knee)
+    curved += np.float32(1 - mean / knee)
+    np.log(np.maximum(curved, np.float32(0.1), out=curved), out=curved)
+    curved *= knee
     return curved
 
 

@@ -78,6 +78,11 @@ def _coloured(tables: Doubles) -> Array:
     return np.asarray(tables[:, 0, CHROMA].any(axis=1))
 
 
+def _n_ample(tables: Doubles) -> Array:
+    """How many views lead up to the last with ample pixels. Finer ones may hold only a sample of theirs."""
+    return np.asarray(((tables[:, :N_ANCHORS, 0] >= _AMPLE_PIXELS) * np.arange(1, N_ANCHORS + 1)).max(axis=1))
+
+
 def _centred(bands: Doubles, coloured: Array, centre: Doubles) -> Doubles:
     """A grey picture is taken to have the usual colour, so that it compares with all alike."""
     bands -= centre
@@ -90,7 +95,7 @@ def _learn(rows: Doubles, labels: Array | None) -> State:
     classes = np.arange(len(rows)) if labels is None else np.unique(labels, return_inverse=True)[1]
     chosen = discriminant.sample(classes, discriminant.MOST_ROWS, 6)
     tables, classes = _tables(rows), classes[chosen]
-    starts = np.maximum(np.count_nonzero(tables[chosen, :N_ANCHORS, 0] >= _AMPLE_PIXELS, axis=1) - 1, 0)
+    starts = np.maximum(_n_ample(tables)[chosen] - 1, 0)
     blocks = [slice(top, top + _BLOCK) for top in range(0, len(chosen), _BLOCK)]
     found = [_bands(tables[chosen[block]], starts[block, None]) for block in blocks]
     bands, trust = (np.concatenate(parts)[:, 0] for parts in zip(*found, strict=True))
@@ -163,7 +168,7 @@ def _prepare(rows: Doubles, state: State) -> Array:
         )
         prepared["vectors"][block, :count] = vectors
         prepared["inverses"][block, :count] = discriminant.inverse_norms(vectors)
-    prepared["ample"] = np.count_nonzero(tables[:, :N_ANCHORS, 0] >= _AMPLE_PIXELS, axis=1)
+    prepared["ample"] = _n_ample(tables)
     prepared["size"] = state["size"]
     return prepared
 

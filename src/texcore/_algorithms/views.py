@@ -14,7 +14,8 @@ from texcore._core.threads import threads_for
 
 Box: TypeAlias = tuple[int, int, int, int]  # top, left, bottom, right
 
-MOST_PIXELS = 120_000  # a larger view is cut down to this, which bounds the work on each
+# A larger view is cut down to the first, which bounds the work on each; one far larger, to the second.
+_MOST_PIXELS, _SAMPLE_PIXELS = 120_000, 50_000
 SMALLEST_SIDE = 20
 _WHOLLY_INSIDE = 0.97
 _CLIPPED_SHARE, _NEARLY_WHITE = 1e-3, 0.972  # of the samples, at their greatest value; of that value
@@ -103,11 +104,13 @@ class Pyramid:
         return _shrink(self._octaves[octave][window], step, *(() if octave else self._first[1:]))
 
     def _bounded(self, region: Region, step: float) -> Box:
-        """The part of a region's box, about its middle, that gives at most MOST_PIXELS at this step."""
+        """The part of a region's box, about its middle, that gives few enough pixels at this step."""
         top, left, bottom, right = region.box
-        height, width, most = bottom - top, right - left, MOST_PIXELS * step**2
+        height, width, most = bottom - top, right - left, _MOST_PIXELS * step**2
         if height * width <= most:
             return region.box
+        if height * width > 3 * most:
+            most = _SAMPLE_PIXELS * step**2
         rows = int(min(height, max(math.sqrt(most), most / width)))
         columns = int(min(width, most / rows))
         down, across = self._middle(region)

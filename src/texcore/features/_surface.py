@@ -18,7 +18,7 @@ def surface(image: ArrayLike, *, grey: bool = False, mask: ArrayLike | None = No
     code and first layer of `scale_ladder`'s network, the direction of its autocorrelation, and the contrast
     and joint statistics of log luma and two log colour ratios. A gain on any channel, as from a change of
     lamp or exposure, leaves the colour statistics unchanged. Views under 20 pixels a side are zero, and one
-    over 120,000 pixels is cut down to its middle, which bounds the work.
+    over 120,000 pixels is cut down to a sample from its middle, which bounds the work.
 
     This describes all the pixels that it is given. `Recognizer` also finds the texture in a cluttered frame.
 
