@@ -137,7 +137,7 @@ def main():
         for call in (Segmenter(5).segment, peer_features)
     )
     print(
-        f"\n512x512, one thread: Segmenter(5) {ours:.0f} ms, scikit-image's features alone {peer:.0f} ms: {peer / ours:.2f}x"
+        f"\n512x512, one thread: {ours:.0f} ms; scikit-image's features {peer:.0f} ms; {peer / ours:.2f}x"
     )
 
 

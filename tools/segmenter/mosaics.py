@@ -97,6 +97,13 @@ def mosaic(seed: int, pictures: Image, alike: NDArray[np.intp]) -> tuple[Image, 
         layers = (layers - layers.mean(axis=(1, 2), keepdims=True)) / deviations * contrast + 128
     if rng.random() < 0.25:
         layers = np.array([_coloured(rng, layer, pictures, log_uniform(rng, 0.01, 0.4)) for layer in layers])
+    elif rng.random() < 0.05:  # a channel of noise
+        layers = np.stack([layers, 128 + 30 * rng.standard_normal(layers.shape, np.float32)], axis=-1)
+    if count > 1 and rng.random() < 0.2:  # one texture in two tones or colours is two
+        step = rng.normal(size=layers.shape[3:])
+        step *= max(layers[0].std(axis=(0, 1)).mean(), 10) * rng.uniform(1, 2.5) / np.sqrt(np.mean(step**2))
+        layers[1] = layers[0, ::-1, ::-1] + step / 2
+        layers[0] -= step / 2
     if rng.random() < 0.65:
         size = log_uniform(rng, 35, 80)
         heights = [field(rng, size) for _ in range(count)]

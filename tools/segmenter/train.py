@@ -1,6 +1,6 @@
 """Train the network that says whether two regions are one texture: `python train.py CACHE OUTPUT.npz`.
 
-It sees only procedural mosaics, cut into pieces as `Segmenter` cuts them. It needs OpenCV, and takes 5 minutes.
+It sees only procedural mosaics, cut into pieces as `Segmenter` cuts them. It needs OpenCV and 6 minutes.
 """
 
 import sys
@@ -11,20 +11,19 @@ import numpy as np
 from mosaics import Image, lookalikes, mosaic, photographs
 
 from texcore._core.arrays import Floats
-from texcore.segmenter._adam import Adam
 from texcore.segmenter._cells import cell_features, mixing
 from texcore.segmenter._maps import halved, one_hot
-from texcore.segmenter._merging import layers
+from texcore.segmenter._perceptron import trained
 from texcore.segmenter._pieces import Cells, cut
 from texcore.segmenter._regions import Regions, comparison
 from texcore.segmenter._scene import Scene
 
-N_SURFACE_PAIRS, N_MOSAICS, PAIRS_A_STAGE = 450, 1600, 100
-HIDDEN, EPOCHS, BATCH, NOISE = (64, 32), 4, 256, 0.2
+N_SURFACE_PAIRS, N_MOSAICS, PAIRS_A_STAGE = 450, 2400, 100
+HIDDEN, N_STEPS = (96, 48), 12_000
 
 
 def examples(image: Image, labels: Image, rng: np.random.Generator) -> Iterator[Floats]:
-    """Rows of inputs, each ending in the right answer: for the pieces, and at three stages of joining them."""
+    """Rows of inputs, each ending in the right answer: for the pieces, and at three stages of joining."""
     if rng.random() < 0.2:
         side = 16 * rng.integers(8, 24)
         image, labels = image[:side, :side], labels[:side, :side]
@@ -60,25 +59,6 @@ def examples(image: Image, labels: Image, rng: np.random.Generator) -> Iterator[
             yield np.column_stack([inputs, (units[first] * units[second]).sum(axis=1)])
 
 
-def trained(inputs: Floats, answers: Floats) -> list[Floats]:
-    rng = np.random.default_rng(0)
-    means, deviations = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6
-    sizes, n_steps = [inputs.shape[1], *HIDDEN, 1], EPOCHS * len(inputs) // BATCH
-    shapes = [shape for a, b in zip(sizes, sizes[1:], strict=False) for shape in ((a, b), (b,))]
-    optimiser = Adam(shapes, n_steps, 2e-3, 0.1, rng)
-    weights = optimiser.weights
-    for _ in range(n_steps):
-        chosen = rng.integers(len(inputs), size=BATCH)
-        noise = NOISE * rng.standard_normal((BATCH, sizes[0]), np.float32)
-        *values, odds = layers((inputs[chosen] - means) / deviations + noise, weights)
-        errors, gradients = (0.5 + 0.5 * np.tanh(odds / 2) - answers[chosen]) / BATCH, []
-        for value, matrix in zip(values[::-1], weights[-2::-2], strict=True):
-            gradients += [errors.sum(axis=0), value.T @ errors]
-            errors = errors @ matrix.T * (value > 0)
-        optimiser.step(gradients[::-1])
-    return [weights[0] / deviations[:, None], weights[1] - means / deviations @ weights[0], *weights[2:]]
-
-
 def main(cache: Path, output: Path) -> None:
     cache.mkdir(exist_ok=True)
     pictures_file, rows_file = cache / "photographs.npy", cache / "pairs.npy"
@@ -90,7 +70,7 @@ def main(cache: Path, output: Path) -> None:
         rows = [rows for seed in range(N_MOSAICS) for rows in examples(*mosaic(seed, pictures, alike), rng)]
         np.save(rows_file, np.vstack(rows))
     table = np.load(rows_file)
-    np.savez(output, *trained(table[:, :-1], table[:, -1:]))
+    np.savez(output, *trained(table[:, :-1], table[:, -1:], HIDDEN, N_STEPS, 2e-3, np.random.default_rng(0)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """The layers of a small U-Net, forwards and backwards. The reference is tests/reference/segmenter.py.
 
 A stack is `(channels, images, height + 2, width + 2)`, with a frame of zeros round each image. A 3x3 neighbour is
-then a fixed step in a channel's flat array, and one long loop covers all images. Output channels come in fours.
+then a fixed step in a channel's flat array, and one long loop covers all images. Output channels come in fours,
+and there are at most 64 inputs.
 """
 
 from cython.parallel cimport prange
@@ -19,7 +20,9 @@ cdef enum:
     CHUNK = 1024  # pixels whose inputs stay in the cache
 
 
-cdef not_inlined _convolve_run(const float* lines, Py_ssize_t n_lines, const float* weights, float_out out) noexcept nogil:
+cdef not_inlined _convolve_run(
+    const float* lines, Py_ssize_t n_lines, const float* weights, float_out out
+) noexcept nogil:
     """A run of pixels for a group of output channels, from three `lines` of each input."""
     cdef float sums[2 * GROUP]
     cdef float weight
@@ -55,7 +58,10 @@ cdef void _convolve_chunk(
         at = min(first, end - RUN)
         for k in range(n_inputs):
             for x in range(3):
-                memcpy(lines + (3 * k + x) * LINE, source + k * size + at + (x - 1) * stride - 1, (RUN + 2) * sizeof(float))
+                memcpy(
+                    lines + (3 * k + x) * LINE, source + k * size + at + (x - 1) * stride - 1,
+                    (RUN + 2) * sizeof(float),
+                )
         for group in range(n_outputs // GROUP):
             _convolve_run(lines, 3 * n_inputs, weights + group * n_inputs * 9 * GROUP, sums)
             for k in range(GROUP):
@@ -148,8 +154,9 @@ def correlate(
                 for row in range(3):
                     _correlate_row(
                         &stack[channel, 0, 0, 0] + first + (row - 1) * stride - 1,
-                        &errors[GROUP * group, 0, 0, 0] + first, size, min(<Py_ssize_t>CHUNK, size - stride - 1 - first),
-                        errors.shape[0], &out[channel, 3 * row, GROUP * group],
+                        &errors[GROUP * group, 0, 0, 0] + first, size,
+                        min(<Py_ssize_t>CHUNK, size - stride - 1 - first), errors.shape[0],
+                        &out[channel, 3 * row, GROUP * group],
                     )
 
 

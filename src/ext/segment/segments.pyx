@@ -73,7 +73,8 @@ cdef void _run_spectra(
             share, at = flat[wave] * flat[k], 2 * (wave * WAVES + k) * RUN
             for x in range(RUN):
                 cc = parts[k * RUN + x] - share * level[x]  # takes the window's mean away
-                cs, sc, ss = parts[(WAVES + k) * RUN + x], parts[(2 * WAVES + k) * RUN + x], parts[(3 * WAVES + k) * RUN + x]
+                cs, sc = parts[(WAVES + k) * RUN + x], parts[(2 * WAVES + k) * RUN + x]
+                ss = parts[(3 * WAVES + k) * RUN + x]
                 power[at + x] = (cc - ss) * (cc - ss) + (cs + sc) * (cs + sc)
                 power[at + RUN + x] = (cc + ss) * (cc + ss) + (cs - sc) * (cs - sc)
     for band in range(n_bands):
@@ -83,8 +84,10 @@ cdef void _run_spectra(
             share, source = shares[k], power + places[k] * RUN
             for x in range(RUN):
                 total[x] += share * source[x]
+        for x in range(RUN):
+            total[x] = LN2 * quick_log2(total[x])
         for x in range(count):
-            out[band * out_stride + x] = LN2 * quick_log2(total[x])
+            out[band * out_stride + x] = total[x]
 
 
 def spectra(
@@ -178,16 +181,15 @@ def patch_scores(
             )
 
 
-cdef inline float _quick_exp(float negative) noexcept nogil:
-    """exp within 1e-5 of its value. It stops at 2**-40, so that products of results are never subnormal."""
-    cdef float power = max(negative / LN2, <float>-40)
-    cdef int32_t whole = <int32_t>(power - <float>0.5)
-    cdef float t = (power - whole) * LN2
-    cdef FloatBits scale
-    scale.word = (whole + 127) << 23
-    return scale.value * (
-        <float>1 + t * (<float>1 + t * (<float>0.5 + t * (<float>0.1666667 + t * (<float>0.0419 + t * <float>0.00836))))
-    )
+cdef inline float _quick_exp(float value) noexcept nogil:
+    """exp within 1e-5 of its value, from -80 to 0."""
+    cdef float rounder = 12582912  # adding 1.5 * 2**23 leaves a whole number in the lowest bits
+    cdef FloatBits bits
+    bits.value = value * (<float>1 / LN2) + rounder
+    cdef float t = value - (bits.value - rounder) * LN2
+    cdef float high = <float>0.1666667 + t * (<float>0.0419 + t * <float>0.00836)
+    bits.word = ((bits.word + 127) & 255) << 23
+    return bits.value * (<float>1 + t * (<float>1 + t * (<float>0.5 + t * high)))
 
 
 cdef void _run_softmax(
@@ -202,8 +204,10 @@ cdef void _run_softmax(
         for x in range(count):
             best[x] = max(best[x], scores[k * stride + x])
     for k in range(n_classes):
+        for x in range(count):  # the floor keeps products of results from being subnormal, and slow
+            out[k * stride + x] = max(scores[k * stride + x] - best[x], <float>-27)
         for x in range(count):
-            out[k * stride + x] = _quick_exp(scores[k * stride + x] - best[x])
+            out[k * stride + x] = _quick_exp(out[k * stride + x])
             total[x] += out[k * stride + x]
     for x in range(count):
         total[x] = <float>1 / total[x]
@@ -274,7 +278,9 @@ def double_size(const float[:, :, ::1] planes, float[:, :, ::1] out):
                 )
 
 
-cdef inline void _add_products(const float* values, const float* slopes, Py_ssize_t n_cells, float_out out) noexcept nogil:
+cdef inline void _add_products(
+    const float* values, const float* slopes, Py_ssize_t n_cells, float_out out
+) noexcept nogil:
     cdef Py_ssize_t cell, x
     for cell in range(n_cells):
         for x in range(4):
@@ -293,4 +299,6 @@ def cell_products(
                 for x in range(out.shape[2]):
                     out[k, y, x] = biases[k, y >> 2, x >> 2]
                 for feature in range(features.shape[0]):
-                    _add_products(&features[feature, y, 0], &slopes[k, feature, y >> 2, 0], slopes.shape[3], &out[k, y, 0])
+                    _add_products(
+                        &features[feature, y, 0], &slopes[k, feature, y >> 2, 0], slopes.shape[3], &out[k, y, 0]
+                    )

@@ -30,8 +30,8 @@ class OutputFolder:
         for job in jobs:
             if (other := owners.setdefault(str(self._pictures(job)[1]).casefold(), job)) is not job:
                 raise ValueError(
-                    f"{other.name} and {job.name} would share one label image; give their common folder as the "
-                    "input, or segment them into separate folders"
+                    f"{other.name} and {job.name} would share one label image; give their common "
+                    "folder as the input, or segment them into separate folders"
                 )
         if root.exists() and not root.is_dir():
             raise ValueError(f"the output {root} is a file; give a folder")
@@ -67,7 +67,7 @@ class OutputFolder:
 
 
 def _pictures(root: Path, probabilities: bool, job: Job) -> list[Path]:
-    """The labels, overlay and any probabilities. A TIFF's labels are a TIFF, which keeps its georeferencing."""
+    """The labels, overlay and any probabilities. A TIFF's labels are a TIFF, for the georeferencing."""
     relative = Path(
         *(part for part in Path(job.relative).parts if part != "..")
     )  # a manifest may point upwards

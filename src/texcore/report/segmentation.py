@@ -71,7 +71,7 @@ def area_records(
 
 
 def summary(records: Sequence[Record], same_classes: bool) -> list[str]:
-    """Each class's share of all the images; or, where labels differ from image to image, how many each has."""
+    """Each class's share of all the images; or, where images are numbered apart, how many each has."""
     sizes = Counter(record["path"] for record in records)
     if len(sizes) > 1 and not same_classes:
         found = sorted(Counter(sizes.values()).items())

@@ -9,7 +9,7 @@ _MOMENTUM, _MEMORY = 0.9, 0.99
 
 
 class Adam:
-    """AdamW from random `weights`, at a rate that rises briefly, holds, and falls to 0 over the second half."""
+    """AdamW from random `weights`, at a rate that rises, holds, and falls to 0 over the second half."""
 
     def __init__(
         self, shapes: list[tuple[int, ...]], n_steps: int, rate: float, decay: float, rng: np.random.Generator

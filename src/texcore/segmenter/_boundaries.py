@@ -1,7 +1,7 @@
 """Moving the boundaries between cells to the pixel.
 
-Each texture gets a Student model of 4x4 patches, which is close to a CAR model with an unknown contrast. A patch
-that straddles a boundary favours the broader model, and focus and light drift, so the models' scores are not
+Each texture gets a Student model of 4x4 patches, which is close to a CAR model with an unknown contrast. A
+patch that straddles a boundary favours the broader model, and focus and light drift, so the scores are not
 compared directly. They are the features of a linear discriminant whose means come from the regions nearby.
 """
 
@@ -17,9 +17,9 @@ from texcore.segmenter._maps import doubled, halved, interiors, settled, smoothe
 _PATCH = 4
 _FREEDOM = 4
 _LOWEST_SCORE = -6
-_PATCHES_A_CLASS = 2000
+_PATCHES_A_CLASS = 800
 _NEARBY = 3  # cells
-_TEMPERATURE, _MOST_EVIDENCE, _PRIOR = 8, 3, 0.3
+_TEMPERATURE, _MOST_EVIDENCE, _PRIOR = 8, 3, 0.2
 
 
 class Students(NamedTuple):
@@ -64,7 +64,7 @@ class Students(NamedTuple):
 
 
 def _patches(planes: Floats) -> tuple[Floats, Array, Array]:
-    """Padded planes, and the offsets and planes of a patch: 4x4 pixels of the first, and 2x2 of the others."""
+    """Padded planes, and the offsets and planes of a patch: 4x4 of the first, and 2x2 of the others."""
     padded = np.pad(planes, [(0, 0), (1, 1), (1, 1)], "reflect")
     plane, row, column = np.indices((len(planes), _PATCH, _PATCH)).reshape(3, -1)
     used = (plane == 0) | ((row % 3 > 0) & (column % 3 > 0))
@@ -72,7 +72,7 @@ def _patches(planes: Floats) -> tuple[Floats, Array, Array]:
 
 
 class Calibration(NamedTuple):
-    """The mean `Students.features` of each class over the image, and their precision about the local means."""
+    """The mean `Students.features` of each class, and their precision about the local means."""
 
     means: Floats
     precision: Floats
@@ -90,9 +90,9 @@ class Calibration(NamedTuple):
 
     def scores(self, features: Floats, shares: Floats, valid: Array) -> Floats:
         """Each class's log odds at half size."""
-        count, rows, columns = shares.shape
+        count = len(shares)
         means = _local_means(halved(features, 2), interiors(shares * valid, 1), self.means)
-        slopes = (self.precision / _TEMPERATURE @ means.reshape(count, len(features), -1)).reshape(
+        slopes: Array = (self.precision / _TEMPERATURE @ means.reshape(count, len(features), -1)).reshape(
             means.shape
         )
         evidence = np.empty((count, *features.shape[1:]), np.float32)

@@ -1,7 +1,7 @@
 """Matching an image's exposure to that of the training images.
 
-Standardising each image by itself would undo a change of exposure, but also a change in how much of each class
-there is, which is what users measure. So the gain and offset are fitted together with the classes' shares.
+Standardising each image by itself would undo a change of exposure, but also a change in each class's share,
+which is what users measure. So the gain and offset are fitted together with those shares.
 """
 
 from typing import NamedTuple
@@ -11,11 +11,25 @@ import numpy as np
 from texcore._algorithms.kmeans import kmeans
 from texcore._core.arrays import Array, Doubles
 
-PARTS = 3  # Gaussians for each class
-_SAMPLE = 1500
+PARTS = 4  # Gaussians for each class
+_SAMPLE = 1000
 _LEAST_VARIANCE = 0.05**2
-_ROUNDS = 12
+_ROUNDS = 30
 _TOLERANCE = 0.1  # of log likelihood, for each value
+
+
+def _mixture(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """The centres, variances and weights of Gaussians fitted by EM."""
+    centres = kmeans(values.astype(np.float32), PARTS, (0,))[0].astype(np.float64)
+    variances, weights = np.tile(values.var(axis=0) / PARTS + _LEAST_VARIANCE, (PARTS, 1)), np.ones(PARTS)
+    for _ in range(10):
+        logs = -(np.square(values[:, None] - centres) / variances + np.log(variances)).sum(axis=2) / 2
+        member = weights * np.exp(logs - logs.max(axis=1, keepdims=True)) + 1e-12
+        member /= member.sum(axis=1, keepdims=True)
+        weights, member = member.mean(axis=0), (member / member.sum(axis=0)).T
+        centres = member @ values
+        variances = np.maximum(member @ np.square(values) - centres**2, 0) + _LEAST_VARIANCE
+    return centres, variances, weights
 
 
 class Exposure(NamedTuple):
@@ -23,25 +37,14 @@ class Exposure(NamedTuple):
 
     means: Doubles
     gains: Doubles
-    centres: Doubles  # (classes, PARTS, channels)
+    centres: Doubles  # (1 + classes, PARTS, channels)
     variances: Doubles
-    weights: Doubles  # (classes, PARTS)
+    weights: Doubles  # (1 + classes, PARTS)
 
     @classmethod
     def fit(cls, means: Doubles, gains: Doubles, samples: list[Array]) -> "Exposure":
-        """`samples` are the `(n, channels)` standardised values of each class."""
-        centres, variances, weights = [], [], []
-        for values in samples:
-            starts = kmeans(values.astype(np.float32), PARTS, (0,))[0]
-            member = np.eye(PARTS)[np.square(values[:, None] - starts).sum(axis=2).argmin(axis=1)].T + 1e-6
-            counts = member.sum(axis=1, keepdims=True)
-            centres.append(member @ values / counts)
-            # k-means leaves parts too narrow to add up to a smooth density.
-            variances.append(
-                1.5 * np.maximum(member @ np.square(values) / counts - centres[-1] ** 2, 0) + _LEAST_VARIANCE
-            )
-            weights.append(counts[:, 0] / counts.sum())
-        return cls(means, gains, np.array(centres), np.array(variances), np.array(weights))
+        """`samples` are the `(n, channels)` standardised values of whole images, and then of each class."""
+        return cls(means, gains, *map(np.array, zip(*map(_mixture, samples), strict=True)))
 
     def matched(self, sample: Array, means: Doubles, gains: Doubles) -> tuple[Doubles, Doubles]:
         """The means and gains for an image with this `(channels, n)` sample and these of its own."""
@@ -51,7 +54,9 @@ class Exposure(NamedTuple):
                 [self.gains / gains, (means - self.means) * self.gains], [[1e-6], [-1e6]], 1e6
             )
         starts = [unchanged, np.outer([1, 0], np.ones(len(means)))]
-        fits = [self._refined(values, *start, free) for free in (False, True) for start in starts]
+        fits = [
+            self._refined(values, scale, shift, free) for free in (False, True) for scale, shift in starts
+        ]
         # Few classes fit at many exposures, so the simplest explanation that is about as good wins.
         floor = max(fit[0] for fit in fits) - _TOLERANCE
         _, scale, shift = next(fit for fit in fits if fit[0] >= floor)
@@ -60,12 +65,12 @@ class Exposure(NamedTuple):
     def _refined(
         self, values: Doubles, scale: Doubles, shift: Doubles, free: bool
     ) -> tuple[float, Doubles, Doubles]:
-        """EM for the classes' shares and, if `free`, for `scale * values + shift`; with its log likelihood."""
+        """EM for the classes' shares and, if `free`, for `scale * values + shift`; and the likelihood."""
         n_channels = values.shape[1]
         centres, precisions = self.centres.reshape(-1, n_channels), 1 / self.variances.reshape(-1, n_channels)
         constants = (np.log(precisions) - precisions * centres**2).sum(axis=1) / 2
         shares = np.full((len(self.weights), 1), 1 / len(self.weights))
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS if free else 5):
             moved = scale * values + shift
             densities = np.exp(
                 np.maximum(constants + moved @ (precisions * centres).T - moved**2 @ precisions.T / 2, -200)

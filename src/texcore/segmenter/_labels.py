@@ -58,8 +58,8 @@ class LabelReader:
             found.append(colour)
             if len(found) > MOST_CLASSES:
                 raise ValueError(
-                    f"the labels hold over {MOST_CLASSES} colours; paint with a few solid ones, on a transparent "
-                    "layer or a white ground, and save as PNG"
+                    f"the labels hold over {MOST_CLASSES} colours; paint with a few solid ones, on a "
+                    "transparent layer or a white ground, and save as PNG"
                 )
             labels[painted] += np.uint8(len(found)) * own
             left &= ~own
@@ -88,7 +88,7 @@ def _loaded(source: Source) -> Array:
 
 
 def _has_palette(path: str | os.PathLike[str]) -> bool:
-    """Whether a colour file stores few numbers, with 0 for black or nothing, as annotation tools write them."""
+    """Whether a colour file stores few numbers, with 0 for black or nothing, as labelling tools do."""
     try:
         numbers = read_labels(path)
     except ValueError:

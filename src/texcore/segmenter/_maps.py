@@ -69,6 +69,11 @@ def one_hot(labels: Array, count: int) -> Floats:
     return np.equal.outer(np.arange(count), labels).astype(np.float32)
 
 
+def class_counts(labels: Bytes, n_classes: int) -> Array:
+    """The pixels of each label from 1."""
+    return np.bincount(labels.ravel(), minlength=n_classes + 1)[1:]
+
+
 def interiors(shares: Floats, sigma: float = 1.2) -> Floats:
     """Weights for the cells of each region that fall off towards its edge, where windows mix textures."""
     return np.asarray(shares * np.square(np.square(smoothed(shares, sigma))))

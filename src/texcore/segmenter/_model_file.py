@@ -19,22 +19,24 @@ from texcore.segmenter._merging import MOST_CLASSES
 from texcore.segmenter._pixels import Network
 from texcore.segmenter._regions import RUNGS
 from texcore.segmenter._scene import checked_shrink
+from texcore.segmenter._strokes import HIDDEN, SIGMAS, PixelClassifier, n_inputs
 from texcore.segmenter._textures import References
 from texcore.segmenter._training import Model
 
 TASK = "segmenter"
-_REGIONS, _NETWORK = f"regions 1, ladder {NETWORK}", "network 1"  # other features or layers need another name
+# Other features or layers need another name.
+_METHODS = {References: f"regions 1, ladder {NETWORK}", Network: "u-net 1", PixelClassifier: "perceptron 1"}
 _LARGEST_WEIGHT = 1e6
 
 
 def write(path: str | os.PathLike[str], settings: Mapping[str, Any], model: Model) -> None:
     """Save a model, with the options of its segmenter."""
     arrays = {f"exposure.{name}": array for name, array in model.exposure._asdict().items()}
-    if isinstance(model.core, Network):
-        arrays |= {f"network.{index}": array for index, array in enumerate(model.core.weights)}
-    else:
+    if isinstance(model.core, References):
         arrays |= {f"regions.{name}": array for name, array in model.core._asdict().items()}
-    method = _NETWORK if isinstance(model.core, Network) else _REGIONS
+    else:
+        arrays |= {f"weights.{index}": array for index, array in enumerate(model.core.weights)}
+    method = _METHODS[type(model.core)]
     header = {"method": method, "settings": settings, "shrink": model.shrink, "colours": model.colours}
     write_model(path, TASK, header, {"classes": model.classes, **arrays})
 
@@ -62,16 +64,22 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
     exposure = Exposure(
         take("exposure.means", (n_channels,), np.float64, -1e100, 1e100),
         take("exposure.gains", (n_channels,), np.float64, 1e-100, 1e100),
-        take("exposure.centres", (n_classes, PARTS, n_channels), np.float64, -1e3, 1e3),
-        take("exposure.variances", (n_classes, PARTS, n_channels), np.float64, 1e-3, 1e6),
-        take("exposure.weights", (n_classes, PARTS), np.float64, 0, 1),
+        take("exposure.centres", (1 + n_classes, PARTS, n_channels), np.float64, -1e3, 1e3),
+        take("exposure.variances", (1 + n_classes, PARTS, n_channels), np.float64, 1e-3, 1e6),
+        take("exposure.weights", (1 + n_classes, PARTS), np.float64, 0, 1),
     )
-    core: Network | References
-    if header["method"] == _NETWORK:
-        depth = _unet.depth_of([array for name, array in arrays.items() if name.startswith("network.")])
+    core: Network | PixelClassifier | References
+    if header["method"] == _METHODS[Network]:
+        depth = _unet.depth_of([array for name, array in arrays.items() if name.startswith("weights.")])
         shapes = _unet.shapes(n_channels, n_classes, options.integer("depth", depth, 2, len(_unet.WIDTHS)))
-        core = Network([floats(f"network.{index}", *shape) for index, shape in enumerate(shapes)])
-    elif header["method"] == _REGIONS:
+        core = Network([floats(f"weights.{index}", *shape) for index, shape in enumerate(shapes)])
+    elif header["method"] == _METHODS[PixelClassifier]:
+        n_scales = len(SIGMAS) if len(arrays["weights.0"]) > n_channels else 0
+        shapes = [(n_inputs(n_channels, n_scales), HIDDEN), (HIDDEN,), (HIDDEN, n_classes), (n_classes,)]
+        core = PixelClassifier(
+            [floats(f"weights.{index}", *shape) for index, shape in enumerate(shapes)], n_scales
+        )
+    elif header["method"] == _METHODS[References]:
         n_planes = min(n_channels, MOST_PLANES)
         size, count = n_features(n_planes), options.integer("pieces", len(arrays["regions.owners"]), 1, 10**4)
         core = References(
@@ -79,6 +87,7 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
             floats("regions.whitener", size, size),
             floats("regions.means", count, size),
             take("regions.codes", (count, len(RUNGS), CODE_LENGTH), np.float32, -1, 1),
+            floats("regions.tones", count, n_planes),
             take("regions.owners", (count,), np.intp, 0, n_classes - 1),
         )
     else:

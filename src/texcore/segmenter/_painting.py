@@ -1,6 +1,7 @@
 """Scores for every pixel of an image, tile by tile."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -17,7 +18,21 @@ from texcore.segmenter._sheet import WHOLE_PIXELS, Sheet
 _TILE = 1024
 _REACH = 128  # pixels; from further away, less arrives than could move a boundary
 _ENLARGED_SIDE = 512
-_OWN_PIECE = 4
+_FEWEST_CELLS = 8
+
+
+class Tile(NamedTuple):
+    """A part of an image, a larger box about it, and the scores of that box."""
+
+    box: Box
+    outer: Box
+    scores: Floats
+
+
+def by_tiles(work: Callable[[Box], Tile], scene: Scene, side: int) -> Iterator[Tile]:
+    """Do the work on each tile, on as many threads as pays."""
+    boxes = scene.tiles(side)
+    return chain.from_iterable(in_order(work, boxes, len(boxes)))
 
 
 class Painter(Protocol):
@@ -27,8 +42,8 @@ class Painter(Protocol):
     def step(self) -> int: ...
     @property
     def classes(self) -> Array: ...
-    def scores(self, scene: Scene) -> Iterator[tuple[Box, Box, Floats]]:
-        """Each tile, the larger box that its scores cover, and those scores."""
+    def scores(self, scene: Scene) -> Iterator[Tile]:
+        """The scores of each tile."""
 
 
 class RegionPainter(NamedTuple):
@@ -51,7 +66,9 @@ class RegionPainter(NamedTuple):
         classes, owners = np.unique(labels, return_inverse=True)
         discriminant = Discriminant.fit(cells, one_hot(pieces, len(labels)))
         given = one_hot(np.where(pieces < 0, -1, owners[pieces]), len(classes))
-        shares = _shares(discriminant.scores(cells.features), owners, _OWN_PIECE * given)
+        shares = _shares(discriminant.scores(cells.features), owners)
+        if (shares * given).sum(axis=(1, 2)).min() < _FEWEST_CELLS:  # a class would be lost
+            shares = np.where(cells.valid, given, shares)
         students = Students.fit(planes, shares * cells.valid)
         features = students.features(planes)
         calibration = Calibration.fit(features, shares, cells.valid)
@@ -65,29 +82,24 @@ class RegionPainter(NamedTuple):
             calibration.scores(features, shares, cells.valid),
         )
 
-    def scores(self, scene: Scene) -> Iterator[tuple[Box, Box, Floats]]:
-        """Each tile, the larger box that its scores cover, and those scores."""
+    def scores(self, scene: Scene) -> Iterator[Tile]:
+        """The scores of each tile."""
         if scene.planes[0].size <= WHOLE_PIXELS:
-            yield scene.box, scene.box.rounded(2 * CELL), self.sheet_scores
-            return
+            return iter([Tile(scene.box, scene.box.rounded(2 * CELL), self.sheet_scores)])
 
-        def work(tile: Box) -> tuple[Box, Box, Floats]:
+        def work(tile: Box) -> Tile:
             box = tile.grown(_REACH).within(scene.box)
             planes, cells = Sheet.of(scene, box).analysed(self.mixing)
-            shares = _shares(self.discriminant.scores(cells.features), self.owners, 0)
+            shares = _shares(self.discriminant.scores(cells.features), self.owners)
             scores = self.calibration.scores(self.students.features(planes), shares, cells.valid)
-            return tile, box.rounded(2 * CELL), scores
+            return Tile(tile, box.rounded(2 * CELL), scores)
 
-        tiles = scene.tiles(_TILE)
-        for results in in_order(work, tiles, len(tiles)):
-            yield from results
+        return by_tiles(work, scene, _TILE)
 
 
-def _shares(scores: Floats, owners: Array, bonus: Floats | int) -> Floats:
+def _shares(scores: Floats, owners: Array) -> Floats:
     """A class scores as the best of its pieces."""
-    return relaxed(
-        np.array([scores[owners == index].max(axis=0) for index in range(owners.max() + 1)]) + bonus
-    )
+    return relaxed(np.array([scores[owners == index].max(axis=0) for index in range(owners.max() + 1)]))
 
 
 def full_size(painter: Painter, scene: Scene, shrink: int, whole: Box) -> Iterator[tuple[Box, Floats]]:
@@ -97,5 +109,5 @@ def full_size(painter: Painter, scene: Scene, shrink: int, whole: Box) -> Iterat
         held = Box(*(number // painter.step for number in box))
         for part in Box(*(shrink * number for number in tile)).within(whole).tiles(_ENLARGED_SIDE):
             source = Box(*(number // factor for number in part.rounded(factor))).grown(1).within(held)
-            large = doubled(scores[:, *source.index(held)], factor.bit_length() - 1)
-            yield part, large[:, *part.index(Box(*(factor * number for number in source)))]
+            large = doubled(scores[:, *source.slices(held)], factor.bit_length() - 1)
+            yield part, large[:, *part.slices(Box(*(factor * number for number in source)))]

@@ -12,12 +12,12 @@ from texcore._core.arrays import Array, Doubles, Floats
 from texcore.segmenter._maps import best, interiors, settled, smoothed, softmax
 
 MOST_PIECES = 200
-_CLUSTERS, _AXES = 14, 12
+_CLUSTERS, _AXES = 20, 12
 _LAG = 3  # cells between windows that do not overlap, yet mostly share a texture
-_FEWEST_CELLS = 16
+_FEWEST_CELLS = 12
 _SHRINKAGE = 0.3
 _LEAST_VARIANCE = 1e-4
-_TEMPERATURE, _MOST_EVIDENCE = 2.5, 6
+_TEMPERATURE, _MOST_EVIDENCE = 2.5, 10
 
 
 class Cells(NamedTuple):
@@ -68,7 +68,7 @@ def moments(cells: Cells, shares: Floats) -> tuple[Doubles, Doubles]:
 
 def _covariance(residuals: Floats, weights: Floats, shrinkage: float) -> Doubles:
     scaled = residuals * np.sqrt(weights / (weights.sum() + 1e-30))
-    covariance = (scaled @ scaled.T).astype(np.float64)
+    covariance: Doubles = (scaled @ scaled.T).astype(np.float64)
     covariance.flat[:: len(covariance) + 1] += shrinkage * covariance.diagonal() + _LEAST_VARIANCE
     return covariance
 
@@ -81,7 +81,7 @@ def relaxed(scores: Floats) -> Floats:
 
 def cut(cells: Cells, n_textures: int, seed: int) -> Array:
     """Connected pieces, several to a texture: clusters along the features that change slowly."""
-    n_cells = np.count_nonzero(cells.valid)
+    n_cells = int(np.count_nonzero(cells.valid))
     count = min(
         max(round(_CLUSTERS * max(n_cells / 4096, 1) ** 0.3), 2 * n_textures), max(n_cells // 16, n_textures)
     )
@@ -91,7 +91,8 @@ def cut(cells: Cells, n_textures: int, seed: int) -> Array:
     centres = kmeans(points[:: 3 if n_cells > 1000 else 1], count, (seed,))[0]
     shares = softmax(np.tensordot(centres, embedded, 1) - np.square(centres).sum(axis=1)[:, None, None] / 2)
     for _ in range(2):
-        shares = shares[shares[:, cells.valid].max(axis=1) > 0.1]
+        peaks = shares[:, cells.valid].max(axis=1)
+        shares = shares[peaks > peaks.max() / 10]
         shares = relaxed(Discriminant.fit(cells, shares).scores(cells.features))
     return connected(
         np.where(cells.valid, best(shares), np.int16(-1)), min(_FEWEST_CELLS, n_cells // (4 * count))

@@ -1,32 +1,25 @@
-"""Fine structure: a small U-Net, trained on the labelled pixels alone."""
+"""Fine structure from full label images: a small U-Net, trained on them alone."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from texcore._batch import in_order
 from texcore._core.arrays import Array, Bytes, Floats
 from texcore.segmenter import _unet
 from texcore.segmenter._adam import Adam
-from texcore.segmenter._maps import one_hot, softmax
+from texcore.segmenter._maps import class_counts, one_hot, softmax
+from texcore.segmenter._painting import Tile, by_tiles
 from texcore.segmenter._scene import Box, Scene
 from texcore.segmenter._sheet import MARGIN, Sheet
 
 _TILE = 768
+_DEPTH, _SIDE, _N_CROPS = 5, 96, 4
+_FEWEST_STEPS, _MOST_STEPS = 200, 900
 _RATE, _DECAY = 8e-3, 0.02
 _RARITY = 0.25  # a class's pixels weigh its share of the labels to minus this power
 _CONTRAST, _BRIGHTNESS, _COLOUR, _NOISE = 0.2, 0.3, 0.05, 0.15
 _PLACES_A_CLASS = 2000
-
-
-class Schedule(NamedTuple):
-    """How deep a network is, and on how many crops of what size it is trained."""
-
-    depth: int
-    side: int
-    n_crops: int
-    n_steps: int
 
 
 class Network(NamedTuple):
@@ -42,48 +35,41 @@ class Network(NamedTuple):
 
     @classmethod
     def fit(
-        cls,
-        blocks: Sequence[Sheet],
-        n_classes: int,
-        schedule: Schedule,
-        seed: int,
-        progress: Callable[[float], None],
+        cls, blocks: Sequence[Sheet], n_classes: int, seed: int, progress: Callable[[float], None]
     ) -> "Network":
         """Minimise the weighted cross-entropy plus the Dice loss of random crops, under random exposures."""
         rng = np.random.default_rng(seed)
-        counts = sum(np.bincount(block.labels.ravel(), minlength=n_classes + 1) for block in blocks)[1:] + 1
+        counts = 1 + np.sum([class_counts(block.labels, n_classes) for block in blocks], axis=0)
         rarity = np.r_[0, (counts / counts.max()) ** -_RARITY].astype(np.float32)
-        shapes = _unet.shapes(len(blocks[0].channels), n_classes, schedule.depth)
+        n_steps = int(np.clip(np.sqrt(counts.sum()), _FEWEST_STEPS, _MOST_STEPS))
+        shapes = _unet.shapes(len(blocks[0].channels), n_classes, _DEPTH)
         optimiser, crops = (
-            Adam(shapes, schedule.n_steps, _RATE, _DECAY, rng),
-            _crops(blocks, n_classes, schedule.side, rng),
+            Adam(shapes, n_steps, _RATE, _DECAY, rng),
+            _crops(blocks, n_classes, _SIDE, rng),
         )
-        for step in range(schedule.n_steps):
-            images, labels = zip(*(next(crops) for _ in range(schedule.n_crops)), strict=True)
+        for step in range(n_steps):
+            images, labels = zip(*(next(crops) for _ in range(_N_CROPS)), strict=True)
             trace: _unet.Trace = []
-            chances = softmax(_unet.scores(optimiser.weights, np.stack(images, axis=1), trace))
-            optimiser.step(
-                _unet.gradients(optimiser.weights, trace, loss_slope(chances, np.stack(labels), rarity))
-            )
-            progress((step + 1) / schedule.n_steps)
+            chances = softmax(_unet.scores(optimiser.weights, _exposed(np.stack(images, axis=1), rng), trace))
+            slope = loss_slope(chances, np.stack(labels), rarity)
+            optimiser.step(_unet.gradients(optimiser.weights, trace, slope))
+            progress((step + 1) / n_steps)
         return cls(optimiser.weights)
 
-    def scores(self, scene: Scene) -> Iterator[tuple[Box, Box, Floats]]:
-        """Each tile, the larger box that its scores cover, and those scores."""
+    def scores(self, scene: Scene) -> Iterator[Tile]:
+        """The scores of each tile."""
         reach = _unet.reach(_unet.depth_of(self.weights))
 
-        def work(tile: Box) -> tuple[Box, Box, Floats]:
+        def work(tile: Box) -> Tile:
             # Tiles start at multiples of the coarsest level's pixel, so that they agree.
             box = tile.grown(reach + -reach % MARGIN).within(scene.box.grown(MARGIN)).rounded(MARGIN)
-            return tile, box, _unet.scores(self.weights, scene.read(box)[:, None])[:, 0]
+            return Tile(tile, box, _unet.scores(self.weights, scene.read(box)[:, None])[:, 0])
 
-        tiles = scene.tiles(_TILE)
-        for results in in_order(work, tiles, len(tiles)):
-            yield from results
+        return by_tiles(work, scene, _TILE)
 
 
 def loss_slope(chances: Floats, labels: Bytes, rarity: Floats) -> Floats:
-    """The loss's gradient by the logits, whose probabilities are `(classes, n, H, W)`. Label 0 does not count."""
+    """The loss's gradient by the logits of `(classes, n, H, W)` probabilities. Label 0 does not count."""
     truth, weights, counted = one_hot(labels, len(chances) + 1)[1:], rarity[labels], labels > 0
     axes = (1, 2, 3)
     common = (chances * truth).sum(axis=axes, keepdims=True) + 10
@@ -102,25 +88,29 @@ def _crops(
         for index, *centre in (rng.choice(own) for own in places if len(own)):
             block = blocks[index]
             corner = centre - rng.integers(side // 6, side - side // 6, 2)
-            window = Box(*corner.clip(0, np.subtract(block.labels.shape, side)), side, side).index()
+            top, left = corner.clip(0, np.subtract(block.labels.shape, side))
+            window = Box(top, left, side, side).slices()
             image, labels = block.channels[:, *window], block.labels[window]
             if rng.random() < 0.5:  # up stays up, as layers and shadows depend on it
                 image, labels = image[..., ::-1], labels[:, ::-1]
-            gains, shifts = rng.normal(0, [[_CONTRAST], [_BRIGHTNESS]]) + rng.normal(
-                0, _COLOUR, (2, len(image))
-            )
-            noise = rng.uniform(0, _NOISE) * rng.standard_normal(image.shape, np.float32)
-            yield (
-                (image * np.exp(gains)[:, None, None] + shifts[:, None, None] + noise).astype(np.float32),
-                labels,
-            )
+            yield image, labels
+
+
+def _exposed(batch: Floats, rng: np.random.Generator) -> Floats:
+    """Each crop of `(channels, n, H, W)` under its own contrast, brightness, colour and noise."""
+    shape = (*batch.shape[:2], 1, 1)
+    gains, shifts = (
+        rng.normal(0, size, shape[1:]) + rng.normal(0, _COLOUR, shape) for size in (_CONTRAST, _BRIGHTNESS)
+    )
+    noise = rng.uniform(0, _NOISE, shape[1:]) * rng.standard_normal(batch.shape, np.float32)
+    return np.asarray(batch * np.exp(gains) + shifts + noise, np.float32)
 
 
 def _places(blocks: Sequence[Sheet], label: int, rng: np.random.Generator) -> Array:
     """Rows of a block's index, a row and a column, for a sample of the pixels of one class."""
     counts = np.array([np.count_nonzero(block.labels == label) for block in blocks])
     found = [np.empty((0, 3), np.intp)]
-    for index in np.flatnonzero(counts):
+    for index in np.flatnonzero(counts).tolist():
         size = -(-_PLACES_A_CLASS * counts[index] // counts.sum())
         found.append(
             np.insert(rng.choice(np.argwhere(blocks[index].labels == label), size), 0, index, axis=1)

@@ -45,8 +45,9 @@ class Regions(NamedTuple):
         smooth = smoothed(features, 0.8).reshape(len(features), -1)
         moments = np.stack([weights @ smooth.T, weights @ np.square(smooth).T], axis=1)
         sums = ladder_cells(plane, None, Grid.of_side(plane.shape, 2 * CELL), RUNGS, context=_CONTEXT).sums
-        ladders = region_sums(sums, np.square(halved(inner)))
-        ladders = ladders[:, np.minimum(np.arange(len(RUNGS)), len(sums) - 1)]  # a small image lacks rungs
+        ladders = np.zeros((count, len(RUNGS), sums.shape[-1]))
+        if len(sums):  # a small image lacks rungs, and its coarsest stands in
+            ladders[:] = region_sums(sums, np.square(halved(inner))).take(range(len(RUNGS)), 1, mode="clip")
         return cls(
             places.astype(np.float64), moments.astype(np.float64), ladders, _borders(features, pieces, count)
         )
@@ -109,9 +110,10 @@ def comparison(summary: Summary, borders: Floats, first: Array, second: Array) -
     energy = np.square(changes[0]).mean(axis=1, keepdims=True) + np.float32(1e-6)
     colour = np.sqrt(np.square(changes[:3, :, N_GREY:].reshape(3, len(gap), -1, N_COLOUR)).sum(axis=2))
     rings = _ring_sizes(changes)
+    apart = np.linalg.norm(a.centres - b.centres, axis=1, keepdims=True).clip(0, _MOST_APART)
     ratios = [
-        1 + length, 1 + np.linalg.norm(a.centres - b.centres, axis=1, keepdims=True).clip(0, _MOST_APART), energy,
-        rings[0], rings[2] / (a.directed + b.directed), 1.01 - np.einsum("nrc,nrc->nr", a.codes, b.codes),
+        1 + length, 1 + apart, energy, rings[0], rings[2] / (a.directed + b.directed),
+        1.01 - np.einsum("nrc,nrc->nr", a.codes, b.codes),
     ]  # fmt: skip
     return np.hstack([
         a.own, b.own, np.log(np.hstack(ratios)), length / a.perimeters, length / b.perimeters,

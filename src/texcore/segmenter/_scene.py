@@ -45,7 +45,7 @@ class Box(NamedTuple):
         right = min(self.left + self.width, outer.left + outer.width)
         return Box(top, left, bottom - top, right - left)
 
-    def index(self, origin: "Box | None" = None) -> tuple[slice, slice]:
+    def slices(self, origin: "Box | None" = None) -> tuple[slice, slice]:
         """Its rows and columns in the image, or in an array that holds the box `origin`."""
         top, left = (self.top - origin.top, self.left - origin.left) if origin else self[:2]
         return slice(top, top + self.height), slice(left, left + self.width)
@@ -97,13 +97,13 @@ class Scene:
     def counted(self, box: Box) -> Array:
         """Which pixels of a box are in the image and its mask."""
         inside, part = np.zeros(box[2:], bool), box.within(self.box)
-        inside[part.index(box)] = True if self.inside is None else self.inside[part.index()]
+        inside[part.slices(box)] = True if self.inside is None else self.inside[part.slices()]
         return inside
 
     def tiles(self, side: int) -> list[Box]:
         """The squares of a grid that hold any of the mask."""
         return [
-            tile for tile in self.box.tiles(side) if self.inside is None or self.inside[tile.index()].any()
+            tile for tile in self.box.tiles(side) if self.inside is None or self.inside[tile.slices()].any()
         ]
 
     def read(self, box: Box) -> Floats:
@@ -112,13 +112,13 @@ class Scene:
         planes = np.empty((len(self.planes), *part[2:]), np.float32)
         for stored, mean, gain, plane in zip(self.planes, self.means, self.gains, planes, strict=True):
             exact = np.promote_types(stored.dtype, np.float32).type
-            np.multiply(stored[part.index()] - exact(mean), exact(gain), out=plane, casting="same_kind")
+            np.multiply(stored[part.slices()] - exact(mean), exact(gain), out=plane, casting="same_kind")
         planes.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=planes)
-        if self.inside is not None and (inside := self.inside[part.index()]).any() and not inside.all():
+        if self.inside is not None and (inside := self.inside[part.slices()]).any() and not inside.all():
             mirror_outside(planes, inside.view(np.uint8))
         if part == box:
             return planes
-        pads = [(span.start, side - span.stop) for span, side in zip(part.index(box), box[2:], strict=True)]
+        pads = [(span.start, side - span.stop) for span, side in zip(part.slices(box), box[2:], strict=True)]
         return np.pad(planes, [(0, 0), *pads], "symmetric")
 
     def shrunk(self, factor: int) -> "Scene":
@@ -132,9 +132,9 @@ class Scene:
         small.means, small.gains = np.zeros_like(self.means), np.ones_like(self.gains)
         for tile in small.box.tiles(1024 // factor):
             large = Box(*(factor * number for number in tile))
-            small.planes[:, *tile.index()] = halved(self.read(large), factor.bit_length() - 1)
+            small.planes[:, *tile.slices()] = halved(self.read(large), factor.bit_length() - 1)
             if small.inside is not None:
-                small.inside[tile.index()] = pooled(self.counted(large), factor)
+                small.inside[tile.slices()] = pooled(self.counted(large), factor)
         return small
 
 

@@ -15,10 +15,9 @@ from texcore.segmenter import _model_file
 from texcore.segmenter._maps import best, softmax
 from texcore.segmenter._merging import MOST_CLASSES
 from texcore.segmenter._painting import Painter, full_size
-from texcore.segmenter._pixels import Network
 from texcore.segmenter._scene import SMALLEST_SIDE, Box, Scene, checked_shrink
 from texcore.segmenter._sheet import natural_shrink, overview
-from texcore.segmenter._textures import discover
+from texcore.segmenter._textures import References, discover
 from texcore.segmenter._training import Examples, Model, learn
 
 _PIXELS_A_TEXTURE = 24 * 24
@@ -30,11 +29,11 @@ class Segmenter:
     Parameters
     ----------
     n_textures : int, optional
-        How many textures an image holds, up to 32. By default the number is found for each image. After `fit`,
-        the labels' classes are used instead.
+        How many textures an image holds, up to 32. By default the number is found for each image. After
+        `fit`, the labels' classes are used instead.
     detail : {"auto", "broad", "fine"}, optional
-        What `fit` learns. "broad" is for regions of texture over about 30 pixels wide, and takes a moment.
-        "fine" trains a small network, in seconds, for particles, layers and cracks. "auto" tells from the labels.
+        What `fit` learns. "broad" is for regions of texture over about 30 pixels wide, and "fine" for
+        particles, layers and cracks, which takes up to half a minute. "auto" tells from the labels.
     shrink : {1, 2, 4, 8, 16}, optional
         Look for texture in an image that is so many times smaller. By default only a large image of coarse
         texture is shrunk. Labels always have the full size.
@@ -86,7 +85,7 @@ class Segmenter:
         """The option, or after `fit` what it chose: "broad" or "fine"."""
         if self._model is None:
             return self._detail
-        return "fine" if isinstance(self._model.core, Network) else "broad"
+        return "broad" if isinstance(self._model.core, References) else "fine"
 
     def fit(
         self,
@@ -146,13 +145,13 @@ class Segmenter:
         Returns
         -------
         (H, W) array of unsigned integers
-            The labels given to `fit`; or, without it, labels from 1 with the largest texture first. Pixels that
-            do not count are 0.
+            The labels given to `fit`; or, without it, labels from 1 with the largest texture first. Pixels
+            that do not count are 0.
         """
         scene, names, indices, parts = self._scores(image, mask)
         labels = np.zeros(scene.box[2:], np.min_scalar_type(names[-1]))
         for box, scores in parts:
-            labels[box.index()] = names.astype(labels.dtype)[indices].take(best(scores))
+            labels[box.slices()] = names.astype(labels.dtype)[indices].take(best(scores))
         if scene.inside is not None:
             labels *= scene.inside
         return labels
@@ -170,13 +169,13 @@ class Segmenter:
         Returns
         -------
         (H, W, n_classes) array of float32
-            In the order of `classes`, or without `fit` of the labels 1, 2, ... The largest is that of the label
-            from `segment`. All are 0 where pixels do not count.
+            In the order of `classes`, or without `fit` of the labels 1, 2, ... The largest is that of the
+            label from `segment`. All are 0 where pixels do not count.
         """
         scene, names, indices, parts = self._scores(image, mask)
         chances = np.zeros((*scene.box[2:], len(names)), np.float32)
         for box, scores in parts:
-            chances[*box.index(), indices] = np.moveaxis(softmax(scores) * scene.counted(box), 0, 2)
+            chances[*box.slices(), indices] = np.moveaxis(softmax(scores) * scene.counted(box), 0, 2)
         return chances
 
     def _scores(
@@ -201,7 +200,9 @@ class Segmenter:
             names, shrink, core = model.classes, model.shrink, model.core
             small = _shrunk(scene, shrink)
             painter = (
-                core if isinstance(core, Network) else core.painter(overview(small, self._seed), self._seed)
+                core.painter(overview(small, self._seed), self._seed)
+                if isinstance(core, References)
+                else core
             )
         return scene, names, painter.classes, full_size(painter, small, shrink, scene.box)
 

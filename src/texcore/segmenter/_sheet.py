@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
         """A box without labels, in a margin that only gives context."""
         outer = box.rounded(2 * CELL).grown(margin)
         inside = np.zeros(outer[2:], bool)
-        inside[box.index(outer)] = scene.counted(box)
+        inside[box.slices(outer)] = scene.counted(box)
         return cls(scene.read(outer), inside, np.zeros(outer[2:], np.uint8))
 
     @classmethod

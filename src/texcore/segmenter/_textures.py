@@ -9,12 +9,12 @@ from texcore.segmenter._cells import N_BANDS, N_COLOUR, mixing
 from texcore.segmenter._maps import best, halved, one_hot
 from texcore.segmenter._merging import grown, textures
 from texcore.segmenter._painting import RegionPainter
-from texcore.segmenter._pieces import Cells, connected, cut, moments, relaxed
+from texcore.segmenter._pieces import connected, cut, moments, relaxed
 from texcore.segmenter._regions import Regions
 from texcore.segmenter._sheet import Sheet
 
-_CONTRAST_DRIFT, _BRIGHTNESS_DRIFT, _COLOUR_DRIFT = 0.7, 0.5, 0.15  # standard deviations between images
-CODE_WEIGHT = 3.0
+_CONTRAST_DRIFT, _BRIGHTNESS_DRIFT, _COLOUR_DRIFT = 0.7, 0.3, 0.1  # standard deviations between images
+_CODE_WEIGHT = 3
 
 
 def discover(sheet: Sheet, count: int | None, seed: int) -> RegionPainter:
@@ -34,6 +34,7 @@ class References(NamedTuple):
     whitener: Floats  # makes the variation within a piece, and from exposure, the same in all directions
     means: Floats  # whitened
     codes: Floats  # of the ladder, which rotation and zoom change little
+    tones: Floats  # the mean of each plane, in units of its drift
     owners: Array
 
     @classmethod
@@ -44,13 +45,11 @@ class References(NamedTuple):
         pieces, seeds = _seeded(
             cut(cells, n_classes, seed), halved(one_hot(sheet.labels, n_classes + 1)[1:], 3)
         )
-        regions = Regions.of(planes[0], cells, pieces)
-        codes, owners = regions.summary().codes, grown(regions, seeds)
+        owners, codes = grown(Regions.of(planes[0], cells, pieces), seeds)
         means, covariance = moments(cells, one_hot(pieces, len(seeds)))
         whitener = np.linalg.inv(np.linalg.cholesky(covariance + _drift(len(covariance))))
-        references = cls(
-            matrix, whitener.astype(np.float32), (means @ whitener.T).astype(np.float32), codes, owners
-        )
+        parts = whitener, means @ whitener.T, codes, _tones(means)
+        references = cls._make([matrix, *(part.astype(np.float32) for part in parts), owners])
         return references, RegionPainter.fit(matrix, planes, cells, pieces, owners)
 
     def painter(self, sheet: Sheet, seed: int) -> RegionPainter:
@@ -64,22 +63,35 @@ class References(NamedTuple):
         named = best(relaxed(scores.reshape(-1, *pieces.shape)))
         pieces = connected(np.where(pieces < 0, -1, pieces * len(classes) + named), 8)
         codes = Regions.of(planes[0], cells, pieces).summary().codes
-        means = moments(cells, one_hot(pieces, len(codes)))[0] @ self.whitener.T
-        gaps = np.square(self.means[:, None] - means).mean(axis=2)
-        angles = 1 - np.einsum("arc,brc->ab", self.codes, codes) / codes.shape[1]
-        scores = self._by_class(-np.log(gaps + 0.05)) + CODE_WEIGHT * self._by_class(-np.log(angles + 0.03))
+        means = moments(cells, one_hot(pieces, len(codes)))[0]
+        gaps = np.square(self.means[:, None] - means @ self.whitener.T).mean(axis=2)
+        tones = np.square(self.tones[:, None] - _tones(means)).sum(axis=2)
+        # Under logarithms, a measure by which a piece is far from every class has little say. Tone is capped
+        # so that it decides only between textures that are alike.
+        angles = 1 - np.einsum("arc,brc->ab", self.codes, codes) / codes.shape[1] + 0.2 * tones / (tones + 10)
+        scores = self._by_class(-np.log(gaps + 0.01)) + _CODE_WEIGHT * self._by_class(
+            -np.log(abs(angles) + 0.03)
+        )
         return RegionPainter.fit(self.mixing, planes, cells, pieces, classes[scores.argmax(axis=0)])
 
     def _by_class(self, scores: Array) -> Array:
         return np.array([scores[self.owners == owner].max(axis=0) for owner in np.unique(self.owners)])
 
 
+def _tone_drifts(n_features: int) -> Array:
+    drifts = np.zeros(n_features)
+    drifts[N_BANDS::N_COLOUR], drifts[N_BANDS] = _COLOUR_DRIFT, _BRIGHTNESS_DRIFT
+    return drifts
+
+
+def _tones(means: Array) -> Array:
+    return np.asarray(means[:, N_BANDS::N_COLOUR] / _tone_drifts(means.shape[1])[N_BANDS::N_COLOUR])
+
+
 def _drift(n_features: int) -> Array:
-    """The covariance that a change of exposure adds to the features."""
-    is_mean = (np.arange(n_features) >= N_BANDS) & ((np.arange(n_features) - N_BANDS) % N_COLOUR == 0)
-    variances = is_mean * _COLOUR_DRIFT**2
-    variances[N_BANDS] = _BRIGHTNESS_DRIFT**2
-    return np.asarray(np.diag(variances) + _CONTRAST_DRIFT**2 * np.outer(~is_mean, ~is_mean))
+    """The covariance that what is left of a change of exposure adds to the features."""
+    drifts = _tone_drifts(n_features)
+    return np.asarray(np.diag(drifts**2) + _CONTRAST_DRIFT**2 * np.outer(drifts == 0, drifts == 0))
 
 
 def _seeded(pieces: Array, labelled: Floats) -> tuple[Array, Array]:

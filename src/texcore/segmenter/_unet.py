@@ -1,11 +1,12 @@
 """A small U-Net (Ronneberger et al., 2015) with its gradients, on the stacks of the `convolution` kernel.
 
 Each level halves the last. Going down, level 0 has one convolution and the others two; going up, a level adds
-what comes from below to its own features and convolves once. Weights are a flat list: a `(inputs, 9, outputs)`
-array and the biases for each convolution in that order, then a `(features, classes)` matrix and its biases.
+what comes from below to its own features and convolves once. Weights are a flat list: for each convolution
+an `(inputs, 9, outputs)` array and its biases, then a `(features, classes)` matrix and its biases.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def shapes(n_channels: int, n_classes: int, depth: int) -> list[tuple[int, ...]]
     for level in range(1, depth):
         sizes += [widths[level], widths[min(level, depth - 2)]]
     sizes += [widths[max(level - 1, 0)] for level in range(depth - 2, -1, -1)]
-    layers = [shape for a, b in zip(sizes, sizes[1:], strict=False) for shape in ((a, 9, b), (b,))]
+    layers = [shape for a, b in pairwise(sizes) for shape in ((a, 9, b), (b,))]
     return [*layers, (widths[0], n_classes), (n_classes,)]
 
 
@@ -37,7 +38,7 @@ def depth_of(weights: Sequence[Floats]) -> int:
 
 def reach(depth: int) -> int:
     """How far away a pixel can still change a score."""
-    return 3 * 2**depth
+    return 3 << depth
 
 
 def scores(weights: Sequence[Floats], images: Floats, trace: Trace | None = None) -> Floats:
