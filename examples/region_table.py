@@ -16,19 +16,19 @@ labels, count = ndimage.label(coins)
 
 # One value_range for all regions, so that a worn coin has less contrast than a sharp one.
 glcm = texcore.Descriptor("glcm", value_range=(0, 256))
-table = glcm.extract([image], regions=labels)  # a row for each of the labels 1 to count
-names = glcm.feature_names
+table = texcore.collection.region_table([image], labels, glcm)  # a row for each of the labels 1 to count
 
-numbered = np.column_stack([np.arange(1, count + 1), table])
-np.savetxt("region_table.csv", numbered, "%.6g", ",", header=",".join(["region", *names]), comments="")
-print(f"{count} regions, {len(names)} features")
+names = ["region", "area", *glcm.feature_names]
+rows = np.column_stack([table[name] for name in names])
+np.savetxt("region_table.csv", rows, "%.6g", ",", header=",".join(names), comments="")
+print(f"{count} regions, {len(glcm.feature_names)} features")
 
-column = next(index for index, name in enumerate(names) if name.endswith("contrast"))
-painted = np.ma.array(table[labels - 1, column], mask=labels == 0)
+contrast = next(name for name in names if name.endswith("contrast"))
+painted = np.ma.array(table[contrast][labels - 1], mask=labels == 0)
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 left.imshow(image, cmap="gray")
 left.contour(coins, [0.5], colors="red", linewidths=0.8)
 left.set(title="Regions", xticks=[], yticks=[])
 figure.colorbar(right.imshow(painted), ax=right)
-right.set(title=names[column], xticks=[], yticks=[])
+right.set(title=contrast, xticks=[], yticks=[])
 figure.savefig("region_table.png")

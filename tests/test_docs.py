@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import texcore
+from texcore.cli import COMMANDS
 from texcore.descriptor import BUILT_IN
 from texcore.distances import as_distance
 
@@ -48,10 +49,34 @@ def test_page_examples(page):
     exec(compile("\n".join(python_blocks(page)), page_id(page), "exec"), {"__name__": "example"})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def links(page):
+    found = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8"))
+    return [((page.parent / target).resolve() if target else page, anchor) for target, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=page_id)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{target.name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = {target for target, _ in links(ROOT / "README.md")}
+    assert {page.resolve() for page in ROOT.glob("docs/*.md")} <= listed
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_shell_examples_use_real_options(cli, command):
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    lines = re.findall(rf"\btexcore {command} ([^`#\n]*)", text)
+    option = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
+    assert set(option.findall(" ".join(lines))) <= set(option.findall(cli(command, "--help").out))
 
 
 def catalogue_row(name, page):
