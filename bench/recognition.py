@@ -220,7 +220,9 @@ def calibration(data, arguments):
 
 def unknown(data, arguments):
     sets = {name: whole_set(data, name)[1:] for name in ("kth-tips-grey", "uiuctex-part")}
-    sets |= {name: [np.concatenate(pair) for pair in zip(*(split(data, name, part)[1:] for part in ("train", "test")), strict=True)] for name in SURFACES}  # fmt: skip
+    for name in SURFACES:
+        train, test = (split(data, name, part)[1:] for part in ("train", "test"))
+        sets[name] = [np.concatenate(pair) for pair in zip(train, test, strict=True)]
     print_head("Known accepted / others rejected", list(sets))
     for count in (1, 3, 5):
         found = []

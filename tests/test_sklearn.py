@@ -77,7 +77,7 @@ def test_names_and_data_frames(tmp_path):
     assert (
         list(frame.columns)
         == list(transformer.get_feature_names_out())
-        == transformer.descriptor_.feature_names
+        == transformer.descriptor_.names_for(frame)
     )
     assert list(frame.index) == [7, 9]
     both = ColumnTransformer([("texture", TextureTransformer(), "path")], remainder="passthrough")

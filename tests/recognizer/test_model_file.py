@@ -71,11 +71,11 @@ def test_an_own_function_is_passed_again(saved):
 def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
     before, model = saved.read_bytes(), Recognizer.load(saved)
 
-    def full_disk(stream, **arrays):
+    def full_disk(stream, array):
         stream.write(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(np, "savez", full_disk)
+    monkeypatch.setattr(np, "save", full_disk)
     with pytest.raises(OSError, match="No space"):
         model.save(saved)
     assert saved.read_bytes() == before
@@ -85,7 +85,7 @@ def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"version": 2}}, "version is 2.*upgrade"),
+        ({"header": {"version": 3}}, "version is 3.*upgrade"),
         ({"header": {"format": "texcore features"}}, "not 'texcore model'"),
         ({"header": {"descriptor": "future"}}, "no descriptor 'future'; upgrade"),
         ({"header": {"settings": {"future": 1}}}, "no option 'future'.*upgrade"),
@@ -94,6 +94,8 @@ def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
         ({"labels": np.array([{}, {}, {}])}, "damaged.*pickle"),
         ({"labels": ["one"]}, "damaged"),
         ({"sources": None}, "damaged"),
+        ({"groups": np.zeros(3)}, "damaged"),
+        ({"header": {"temperature": -1}}, "damaged"),
         ({"features": np.full((3, 10), np.nan)}, "damaged"),
         ({"features": np.ones((3, 11))}, "damaged"),
         ({"distance.gain": np.ones(4)}, "damaged"),
@@ -163,3 +165,19 @@ def test_a_scrambled_header_is_refused_or_usable(saved):
         else:
             assert np.isfinite(model.match(QUERIES).distance).all()
     assert refused > 100
+
+
+@pytest.mark.parametrize("spec", ["surface", ["surface", "lbp:mapping=riu2"]], ids=["alone", "joined"])
+def test_each_learned_array_is_checked(spec, tmp_path):
+    path, images = tmp_path / "model.npz", [image[top : top + 48, :48] for top in (0, 48) for image in IMAGES]
+    Recognizer(spec).fit(images, PHOTOGRAPHS * 2).save(path)
+    whole = path.read_bytes()
+    with np.load(path) as archive:
+        learned = {key: archive[key] for key in archive if key.startswith("distance.")}
+    assert len(learned) >= 4
+    for key, array in learned.items():
+        for damaged in (array * np.nan, np.ones(7)):
+            path.write_bytes(whole)
+            rewrite(path, **{key: damaged})
+            with pytest.raises(ValueError, match="damaged"):
+                Recognizer.load(path)

@@ -1,8 +1,8 @@
 """Finding the parts of a frame that may be its texture, among rulers, labels, paper and desks.
 
-The dense pass gives each cell a few plain features. Cells far from their main mode are one proposal for clutter,
-and the likeliest split into two textures is another. A proposal stands if it looks like a foreign object, and
-not like a surface that varies: a simple, abrupt boundary, with another texture beyond it.
+The dense pass gives each cell a few plain features. Cells far from their main mode are one proposal for
+clutter, and the likeliest split into two textures is another. A proposal stands if it looks like a foreign
+object, and not like a surface that varies: a simple, abrupt boundary, with another texture beyond it.
 """
 
 import math
@@ -60,9 +60,9 @@ class _Cells:
         ])  # fmt: skip
         if not len(steps):
             return -math.inf
-        measures = [
+        measures: list[float] = [
             max(steps.mean(), 0) / math.sqrt(along[one].var() + along[other].var() + 0.1),  # abruptness
-            np.linalg.norm(gap[1:6]),  # a change of texture, and not just of light or colour
+            float(np.linalg.norm(gap[1:6])),  # a change of texture, and not just of light or colour
             len(steps) / math.sqrt(fewer),  # the boundary's length
             fewer / one.size,
             1.0,  # one less the cosine of their ladder codes, which costs most
@@ -253,7 +253,10 @@ def _half(features: Doubles, cells: Array) -> Array:
 @lru_cache(maxsize=8)
 def _rectangles(n_rows: int, n_columns: int) -> Floats:
     """A column of cells for each rectangle on a coarse grid, and for narrow strips at any place."""
-    rows, columns = ([*combinations(np.arange(_N_STEPS + 1) * n // _N_STEPS, 2)] for n in (n_rows, n_columns))
+    rows, columns = (
+        [*combinations((step * n // _N_STEPS for step in range(_N_STEPS + 1)), 2)]
+        for n in (n_rows, n_columns)
+    )
     found = [(top, left, bottom, right) for top, bottom in rows for left, right in columns]
     for width in (2, 3, 4):
         found += [(top, 0, top + width, n_columns) for top in range(n_rows - width + 1)]

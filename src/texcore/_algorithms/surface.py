@@ -167,7 +167,8 @@ def _moments(products: Array) -> Doubles:
 def _harmonics() -> Array:
     """`(n_lags, rings * folds)`: the weights of each lag. The first rung is stored transposed."""
     across, down = np.array(ladder.lags()).T
-    rings = np.rint(np.hypot(down, across))[:, None] == _RADII
+    once = (across > 0) | (down > 0)  # the kernel's first row holds each lag and its opposite
+    rings = (np.rint(np.hypot(down, across))[:, None] == _RADII) & once[:, None]
     waves = np.exp(1j * np.arctan2(down, across)[:, None] * _FOLDS)
     weights: Array = (rings / rings.sum(axis=0))[:, :, None] * waves[:, None, :]
     return weights.reshape(len(down), -1)

@@ -1,7 +1,7 @@
 """The distance between `surface` rows: a learned cosine, at the zoom where two pictures agree best.
 
-Each view of a picture anchors a vector, made of that view and three bands of the coarser ones. If a query shows
-a texture s views larger than a reference does, its anchor s resembles the reference's first.
+Each view of a picture anchors a vector, made of that view and three bands of the coarser ones. If a query
+shows a texture s views larger than a reference does, its anchor s resembles the reference's first.
 """
 
 import numpy as np
@@ -24,20 +24,20 @@ _PENALTIES = np.interp(abs(SHIFTS), [0, 2, 3, 4], [1, 1.04, 1.15, 1.25])
 _OTHER_SIZE = SHIFTS**2 / (SHIFTS**2 + 0.5)
 _BLOCK = 256  # rows whose anchors are made at once
 
-# For each kind of evidence: its block, whether it is of chroma, its usual standard deviation between textures,
+# Each kind of evidence: its block, whether it is of chroma, its usual standard deviation between textures,
 # and its weight with one reference a class and with several. From one, only what is invariant can be trusted.
-_EVIDENCE = [
-    ["code", False, 0.11, 1, 1],
-    ["shape", False, 0.7, 0.1, 1],
-    ["direction", False, 0.075, 0.01, 0.1],
-    ["contrast", False, 0.57, 0.012, 0.1],
-    ["contrast", True, 0.8, 0.25, 0.35],
-    ["colour", False, 0.085, 0, 0.15],
-    ["colour", True, 0.17, 0.4, 1.2],
+_EVIDENCE: list[tuple[str, bool, float, float, float]] = [
+    ("code", False, 0.11, 1, 1),
+    ("shape", False, 0.7, 0.1, 1),
+    ("direction", False, 0.075, 0.01, 0.1),
+    ("contrast", False, 0.57, 0.012, 0.1),
+    ("contrast", True, 0.8, 0.25, 0.35),
+    ("colour", False, 0.085, 0, 0.15),
+    ("colour", True, 0.17, 0.4, 1.2),
 ]
 _CENTRING = 0.7
 _LEAST_NEED, _FULL_NEED = 0.25, 0.08  # the second is a share of references that are confused
-_TWINS, _DIRECTION_GAIN = 0.18, 4
+_TWINS, _DIRECTION_GAIN = 0.18, 4  # classes nearer than the first are all but equal
 _IS_DIRECTION = np.isin(VIEW_NAMES, BLOCKS["direction"])
 _ABSOLUTE = np.arange(len(VIEW_NAMES)) >= COLUMNS["contrast"].start  # these have no natural centre
 
@@ -61,7 +61,7 @@ _POOLING = _pooling()
 
 
 def _bands(tables: Doubles, anchors: Array) -> tuple[Doubles, Doubles]:
-    """For `(n_rows, k)` anchors: each band's mean features, and how far its pixel count lets us trust them."""
+    """For `(n_rows, k)` anchors: each band's mean features, and the weight that its pixel count earns."""
     pixels = np.maximum(tables[:, None, None, :, 0], 0)
     weights = _POOLING[anchors] * (pixels > 0)
     counts = ((weights > 0) * pixels).sum(axis=3, keepdims=True)
@@ -217,7 +217,7 @@ def least_distances(queries: Array, references: Array, sizes: Array) -> Doubles:
     """`(len(sizes), n_queries, n_references)`. A size is how much more a match at another zoom costs."""
     least = np.full((len(sizes), len(queries), len(references)), np.inf)
     depths = _depths(queries, references)
-    for shift, penalties in zip(SHIFTS, _penalties(sizes).T, strict=True):
+    for shift, penalties in zip(SHIFTS.tolist(), _penalties(sizes).T, strict=True):
         if (found := _at_shift(queries, references, shift, depths)) is not None:
             np.minimum(least, found * penalties[:, None, None], out=least)
     return least
@@ -241,7 +241,7 @@ def _zoom(queries: Array, references: Array) -> Doubles:
     for top in range(0, len(queries), 32):
         pairs = queries[top : top + 32], references[top : top + 32]
         depths = _depths(*pairs)
-        for column, shift in enumerate(SHIFTS, 1):
+        for column, shift in enumerate(SHIFTS.tolist(), 1):
             if (distances := _at_shift(*pairs, shift, depths)) is not None:
                 found[top : top + 32, column] = distances.diagonal()
     # The least shift wins a tie, as between two flat images.

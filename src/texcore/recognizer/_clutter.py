@@ -15,7 +15,7 @@ _FARTHEST, _UNRELATED = 0.5, 0.4  # past these, a distance to the same class, or
 def chosen_rows(
     descriptor: Descriptor, frames: Frames, labels: Array, earlier: Doubles, of_earlier: Array
 ) -> Doubles:
-    """A row for each of the frames, whose own `rows` are changed. The earlier references have one row each."""
+    """The row of each frame's texture, written over `frames.rows`. Earlier references have one row each."""
     if not len(frames.owners):
         return frames.rows
     columns = surface_columns(descriptor, frames.rows)

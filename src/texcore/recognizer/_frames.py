@@ -96,7 +96,7 @@ def row_length(descriptor: Descriptor, vector: Doubles) -> int:
 
 
 def frame_vector(descriptor: Descriptor, image: ArrayLike, mask: ArrayLike | None = None) -> Doubles:
-    """Describe an image inside any constant frame. A mask says where the texture is, so no parts are sought."""
+    """Describe an image inside any constant frame. With a mask, no frame or parts are sought."""
     pixels = as_pixels(image)
     tail = np.zeros(_TAIL)
     if mask is None and not np.ma.is_masked(image):

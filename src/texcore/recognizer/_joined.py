@@ -21,6 +21,8 @@ MOST_PARTS = 16
 class Joined(Descriptor):
     """A row holds each part's features and then their lengths, which can depend on the images' channels."""
 
+    _lengths: list[int]
+
     def __init__(self, parts: Sequence[Descriptor]) -> None:
         if not 1 <= len(parts) <= MOST_PARTS:
             raise ValueError(f"the list has {len(parts)} descriptors; give 1 to {MOST_PARTS}")
@@ -44,15 +46,14 @@ class Joined(Descriptor):
 
     def fit_distance(self, features: ArrayLike, labels: ArrayLike | None = None) -> Self:
         super().fit_distance(features, labels)
-        self._lengths = [part.stop - part.start for part in columns_of(np.asarray(features), len(self.parts))]
+        return self.sized_by(np.asarray(features))
+
+    def sized_by(self, rows: Doubles) -> Self:
+        self._lengths = [part.stop - part.start for part in columns_of(rows, len(self.parts))]
         return self
 
     def names_for(self, rows: ArrayLike) -> list[str]:
-        if np.ndim(rows):
-            self = copy.copy(self)
-            found = columns_of(np.atleast_2d(rows), len(self.parts))
-            self._lengths = [part.stop - part.start for part in found]
-        return self.feature_names
+        return (copy.copy(self).sized_by(np.atleast_2d(rows)) if np.ndim(rows) else self).feature_names
 
     @property
     def feature_names(self) -> list[str]:
@@ -105,7 +106,7 @@ class Joined(Descriptor):
 
     def _take(self, parts: list[Descriptor]) -> None:
         self.parts = parts
-        self._lengths: list[int] = []
+        self._lengths = []
         self.distance, self.distance_state, self._length = _joined_distance(self.experts), None, None
 
 

@@ -73,7 +73,7 @@ def read_model(path: str | os.PathLike[str], supplied: Any) -> Saved:
         }
         if not all(np.isfinite(array).all() for array in state.values()):
             raise ValueError("its learned arrays are not finite")
-        descriptor.distance_state = state
+        descriptor.sized_by(features).distance_state = state
     else:
         descriptor = from_arrays(header, arrays, features.shape[1], supplied=supplied)
     temperature = header["temperature"]

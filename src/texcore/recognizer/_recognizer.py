@@ -41,9 +41,9 @@ class Recognizer:
     """Name the texture in an image, from as little as one labelled reference a class.
 
     By default it learns from the references which evidence tells their classes apart, finds the texture in a
-    cluttered frame, and searches over zoom. With any other single descriptor, the nearest reference under that
-    descriptor's own distance gives the label. A constant frame round an image is always left out. Threads may
-    share a Recognizer, also while some of them add to it.
+    cluttered frame, and searches over zoom. With any other single descriptor, the nearest reference under its
+    own distance gives the label. A constant frame round an image is always left out. Threads may share a
+    Recognizer, also while some of them add to it.
 
     Parameters
     ----------
@@ -127,7 +127,7 @@ class Recognizer:
         with self._lock:
             automatic = isinstance(value, str) and value == "auto"
             if automatic:
-                value = self._references and self.suggest_threshold()
+                value = self.suggest_threshold() if self._references else None
             self._threshold = None if value is None else options.number("threshold", value, 0, math.inf)
             self._automatic = automatic
 
@@ -258,7 +258,7 @@ class Recognizer:
         Returns
         -------
         numpy.recarray
-            A record for each image or region: ``matches[0].label`` is one field, and ``matches.label`` a column.
+            A record for each image or region, so ``matches[0].label`` and ``matches.label`` both work.
 
             ``label``, ``probability``
                 The predicted class, or `unknown` if it is ``rejected``; and that class's probability.
@@ -310,7 +310,7 @@ class Recognizer:
         references = self._fitted()
         found = [(each.classes, each.distance) for each in self._answers(references, images, **extraction)]
         classes, distances = (
-            map(np.concatenate, zip(*found, strict=True)) if found else np.empty((2, 0), np.intp)
+            map(np.concatenate, zip(*found, strict=True)) if found else (np.empty(0, np.intp), np.empty(0))
         )
         return self._named(references, classes, distances)[0]
 
@@ -363,7 +363,7 @@ class Recognizer:
         Returns
         -------
         (rows, columns) ndarray
-            The label of the tile whose top left pixel is ``[i * step, j * step]``, on the grid of `maps.tiled`.
+            The label of the tile whose top left pixel is ``[i * step, j * step]``, as in `maps.tiled`.
         """
         references = self._fitted()
 

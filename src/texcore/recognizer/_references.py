@@ -225,9 +225,12 @@ class References:
             copy.copy(self.descriptor).fit_distance(features, self.labels),
             self.descriptor.distance_state,
         )
-        assert state and descriptor.distance_state
-        tuned = {key: value for key, value in state.items() if key.rpartition(".")[2] in ("size", "weights")}
-        descriptor.distance_state = {**descriptor.distance_state, **tuned}
+        tuned = {
+            key: value
+            for key, value in (state or {}).items()
+            if key.rpartition(".")[2] in ("size", "weights")
+        }
+        descriptor.distance_state = {**(descriptor.distance_state or {}), **tuned}
         return replace(self, descriptor=descriptor, features=features)
 
 

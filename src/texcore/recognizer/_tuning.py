@@ -155,7 +155,7 @@ def _soft_errors(found: list[tuple[Doubles, Array]]) -> float:
 
 
 def _calibrated(found: list[tuple[Doubles, Array]]) -> tuple[float, float]:
-    """The least log loss, and its temperature. The prior keeps a few easy references from teaching certainty."""
+    """The least log loss and its temperature. A prior keeps a few easy references from teaching certainty."""
 
     def loss(temperature: float) -> float:
         # One wrong label among the references must not flatten every answer.
