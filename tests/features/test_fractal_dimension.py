@@ -9,7 +9,7 @@ from tests.reference import fractal as reference
 from texcore.features import _fractal_dimension, fractal_dimension
 
 SIDES = [2, 4, 8, 16, 32]
-SIZES = [16, 64, 77, 100, 129, 243, 300, 512, 1001]
+SIZES = [16, 64, 77, 100, 129, 243, 257, 300, 512, 1001]
 
 
 def sierpinski(size):
@@ -25,8 +25,7 @@ def placements(shape):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_line_square_and_triangle_at_any_size(size):
-    # At other sizes than powers of two the triangle loses its tips, and at 129 it gains two whole lines.
-    cut = 0.12 if size == 129 else 0.07 if size < 256 else 0.04
+    cut = 0.07 if size < 256 else 0.04  # at other sizes than powers of two, the triangle loses its tips
     for shape, expected, tolerance in [
         (np.ones((1, size), bool), 1, 1e-12),
         (np.eye(size, dtype=bool), 1, 0.025),

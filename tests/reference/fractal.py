@@ -65,13 +65,29 @@ def box_count(members, side, region):
     return min(counts)
 
 
+def share_count(members, side, region):
+    """The fewest boxes on a grid from any corner, where each counts as its share inside the region."""
+    return (
+        min(
+            box_sums(np.flip(region, axes), side)[box_sums(np.flip(members, axes), side) > 0].sum()
+            for axes in [(), 0, 1, (0, 1)]
+        )
+        / np.minimum(side, members.shape).prod()
+    )
+
+
 def binary_dimension(members, sides, lacunarity_box=8, mask=None):
     """For sets that are not made of curves."""
     region = np.ones(members.shape, bool) if mask is None else mask
     members, region = (plane[ndimage.find_objects(1 * region)[0]] for plane in (members & region, region))
     gaps = lacunarity(members, lacunarity_box, region)
     members, region = (plane[ndimage.find_objects(1 * members)[0]] for plane in (members, region))
-    return slope(-np.log(sides), np.log([box_count(members, side, region) for side in sides])), gaps
+    thin, by_shares = (
+        slope(-np.log(sides), np.log([count(members, side, region) for side in sides]))
+        for count in (box_count, share_count)
+    )
+    leeway = np.clip(thin - 1.3, 0, 0.2)
+    return np.clip(by_shares, thin - leeway, thin + leeway), gaps
 
 
 def variogram_dimension(image, lags, mask=True):

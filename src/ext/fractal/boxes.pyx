@@ -15,7 +15,7 @@ Reference: `box_count` and `lacunarity` in tests/reference/fractal.py.
 from cython.parallel cimport prange
 from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from common cimport band_start, popcount, trailing_zeros, uint8_out
 
@@ -277,6 +277,17 @@ cdef inline Py_ssize_t _count_bits(const uint64_t* words, uint64_t rows, Py_ssiz
     return total
 
 
+cdef inline Py_ssize_t _drop_empty_blocks(uint64_t* words, Py_ssize_t count) noexcept nogil:
+    """Close up the empty runs of 64 columns, but for the first and last. Gives the columns removed."""
+    cdef Py_ssize_t removed = 0, block
+    for block in range(1, count // 64):
+        if not (words[64 * block] or 64 * block + 64 == count or _union(words + 64 * block, 1, 64)):
+            removed += 64
+        elif removed:
+            memcpy(words + 64 * block - removed, words + 64 * block, 64 * sizeof(uint64_t))
+    return removed
+
+
 cdef void _cover_chunk(
     const Bitmap* box, Py_ssize_t top, Py_ssize_t left, int finest, int coarsest, int64_t* covered
 ) noexcept nogil:
@@ -291,6 +302,9 @@ cdef void _cover_chunk(
     cdef const uint64_t* finer = cells
     if top & 63 or start or stop < count:
         _load(box.set, box, top, left, count, cells)
+        if box.mask == NULL:  # a thin set leaves most of them empty
+            x = _drop_empty_blocks(cells, count)
+            count, stop = count - x, stop - x
     else:  # the packed image serves as it is
         finer = box.set + top // 64 * box.stride + left
     if box.mask != NULL:
@@ -469,10 +483,10 @@ cdef double _cut_boxes(const Grid* grid) noexcept nogil:
     )
 
 
-cdef void _drop_lone_pixels(uint64_t* bits, const Bitmap* image) noexcept nogil:
-    """Clear each pixel that has none of its eight neighbours set."""
+cdef bint _drop_lone_pixels(uint64_t* bits, const Bitmap* image) noexcept nogil:
+    """Clear each pixel that has none of its eight neighbours set. False if there is none."""
     cdef Py_ssize_t width = image.stride, x, column
-    cdef uint64_t near
+    cdef uint64_t near, lone = 0
     for _ in range((image.bottom + 63) // 64):
         for x in range(width):
             if not bits[x]:
@@ -482,8 +496,10 @@ cdef void _drop_lone_pixels(uint64_t* bits, const Bitmap* image) noexcept nogil:
                 near |= bits[column] << 1 | bits[column - width] >> 63
                 near |= bits[column] >> 1 | bits[column + width] << 63
                 near |= bits[column] if column != x else 0
+            lone |= bits[x] & ~near
             bits[x] &= near
         bits += width
+    return lone != 0
 
 
 cdef void _count_corner_steps(const Bitmap* box, int64_t[CORNERS][LEVELS] steps) noexcept nogil:
@@ -510,8 +526,9 @@ cdef void _count_corner_steps(const Bitmap* box, int64_t[CORNERS][LEVELS] steps)
 
 
 cdef double _fewest_boxes(
-    const Bitmap* box, const Tally* total, int64_t[CORNERS][LEVELS] steps, int level
+    const Bitmap* box, const Tally* total, int64_t[CORNERS][LEVELS] steps, int level, double* by_shares
 ) noexcept nogil:
+    """The fewest boxes on any grid. `by_shares` receives the same without what `_cut_boxes` adds."""
     cdef Grid grid = Grid(box, 0, 1 << level)
     cdef double box_area = min(grid.side, box.bottom - box.top) * min(grid.side, box.right - box.left)
     cdef double shares[CORNERS]
@@ -521,6 +538,7 @@ cdef double _fewest_boxes(
         shares[corner] = total.covered[corner][level] / box_area + steps[corner][level]
         if level < _first_own_level(box, corner):
             shares[corner] = INFINITY
+    by_shares[0] = min(shares[0], shares[1], shares[2], shares[3])
     while True:  # cut boxes only add to a count, so try the grids from the lowest up, while one can win
         for corner in range(CORNERS):
             if shares[corner] < shares[grid.corner]:
@@ -543,7 +561,7 @@ cdef void _add_tally(Tally* total, const Tally* part) noexcept nogil:
 
 def count(
     uint64_t[:, ::1] bits, const uint64_t[:, ::1] mask, Py_ssize_t height, bint invert, int finest,
-    int coarsest, int lacunarity_level, bint as_curves, int n_threads,
+    int coarsest, int lacunarity_level, bint as_curves, bytes earlier, int n_threads,
 ):
     """Count the boxes that cover a set, and weigh those of one size.
 
@@ -556,32 +574,38 @@ def count(
     as_curves : bool
         Clear lone pixels from `bits` too, and let a diagonal step through a corner of boxes enter a third box,
         as the curve between its pixels would.
+    earlier : the tally of a count of these bits at these levels without a mask, or None, IN
+        It is used again unless lone pixels are cleared.
 
     Returns
     -------
     None for an empty set. Otherwise the longer side of its bounding box, the counts from `finest` to
-    `coarsest`, and E[m²] / E[m]² for the set's share m of a box.
+    `coarsest`, those with each cut box as its share alone, E[m²] / E[m]² for the set's share m of a box, and
+    the tally.
     """
     cdef Bitmap box, image = Bitmap(&bits[1, 0], NULL, bits.shape[1], 0, height, 0, bits.shape[1])
     cdef Tally tallies[MOST_BANDS]
     cdef Tally* total = &tallies[0]
     cdef int64_t[CORNERS][LEVELS] steps
-    cdef double counts[LEVELS]
+    cdef double[LEVELS] counts, by_shares
     cdef int n_bands = min(n_threads, MOST_BANDS), side = 1 << lacunarity_level, band, level
+    cdef bint known = earlier is not None
+    if known:
+        memcpy(total, <const char*>earlier, sizeof(Tally))
     if mask is not None:
         image.mask = &mask[1, 0]
     box = image
     with nogil:
         if invert or image.mask != NULL:
             _select(&bits[1, 0], &image, invert)
-        if as_curves:
-            _drop_lone_pixels(&bits[1, 0], &image)
+        if as_curves and _drop_lone_pixels(&bits[1, 0], &image):
+            known = False
         if not _shrink_to_set(&box):
             with gil:
                 return None
-        if n_bands == 1:
+        if not known and n_bands == 1:
             tallies[0] = _tally_band(&image, &box, finest, coarsest, side, 0, 1)
-        else:
+        elif not known:
             for band in prange(n_bands, num_threads=n_bands, schedule="static"):
                 tallies[band] = _tally_band(&image, &box, finest, coarsest, side, band, n_bands)
             for band in range(1, n_bands):
@@ -590,10 +614,12 @@ def count(
         if as_curves:
             _count_corner_steps(&box, steps)
         for level in range(finest, coarsest + 1):
-            counts[level] = _fewest_boxes(&box, total, steps, level)
+            counts[level] = _fewest_boxes(&box, total, steps, level, &by_shares[level])
     cdef double mass = total.mass
     return (
         max(box.bottom - box.top, box.right - box.left),
         [counts[level] for level in range(finest, coarsest + 1)],
+        [by_shares[level] for level in range(finest, coarsest + 1)],
         total.squares * <double>total.area / (mass * mass * side * side * FIXED_ONE),
+        (<const char*>total)[:sizeof(Tally)],
     )

@@ -22,6 +22,7 @@ _NANOSECONDS_PER_BIT = 0.08
 # A set is made of curves if its counts start to fall with such a slope, and few of its pixels are lone.
 _CURVE_SLOPES, _LEAST_JOINED = (0.9, 1.4), 0.8
 _MOST_MISFIT = 0.3  # Σ count (log2 residual)²: drawn curves stay under it, thresholded photographs rarely
+_THIN, _MOST_LEEWAY = 1.3, 0.2  # a dimension, and how far cut boxes counted as shares may move a higher one
 _MOST_CORNERS = 4  # boxes that a closed curve saves by turning
 
 
@@ -89,9 +90,11 @@ def fractal_dimension(
             "threshold it, as in image > 127, or use method='variogram'"
         )
     picture = admit(image, mask, grey=True)  # only a surface can have outliers
-    dimension, lacunarity = _differential(picture, *levels)
     if method in ("auto", "variogram"):
+        lacunarity = _differential(picture, levels[0], levels[0], levels[2])[1]
         dimension = _variogram(picture, *levels[:2])
+    else:
+        dimension, lacunarity = _differential(picture, *levels)
     return np.array([min(max(dimension, 2.0), 3.0), lacunarity])
 
 
@@ -143,30 +146,39 @@ def _binary(picture: Picture, levels: tuple[int, int, int], flags: bool) -> tupl
 def _box_dimension(
     bits: Array, inside: Array | None, height: int, invert: bool, levels: tuple[int, int, int], n_threads: int
 ) -> tuple[float, float]:
-    found = boxes.count(bits, inside, height, invert, *levels, False, n_threads)
+    found = boxes.count(bits, inside, height, invert, *levels, False, None, n_threads)
     if found is None:
         return 0.0, 1.0
-    extent, counts, lacunarity = found
+    extent, counts, by_shares, lacunarity, tally = found
     # Boxes over a quarter of the set's longer side are left out, and smaller ones added if one size remains.
     coarsest = max(min(levels[1], extent.bit_length() - 3), 1)
     finest = min(levels[0], coarsest - 1)
     if finest < levels[0]:
-        found = boxes.count(bits, inside, height, False, finest, coarsest, levels[2], False, n_threads)
+        found = boxes.count(bits, inside, height, False, finest, coarsest, levels[2], False, None, n_threads)
         assert found
-        counts = found[1]
-    n_sizes = coarsest - finest + 1
-    # The least-squares slope of log2 count on level, whose variance is (n² - 1) / 12.
-    moment = 0.0
-    for index in range(n_sizes):
-        moment += (n_sizes - 1 - 2 * index) * math.log2(counts[index])
-    dimension = 6 * moment / (n_sizes * (n_sizes * n_sizes - 1))
+        counts, by_shares = found[1:3]
+    counts, by_shares = counts[: coarsest - finest + 1], by_shares[: coarsest - finest + 1]
+    dimension = _slope(counts)
+    # Shares suit a set that spreads over its area, but can make a thin one along the grid's edge look solid.
+    if dimension > _THIN and by_shares != counts:
+        leeway = min(dimension - _THIN, _MOST_LEEWAY)
+        dimension = min(max(_slope(by_shares), dimension - leeway), dimension + leeway)
     # A mask's shares can make a curve along its edge look solid, so with one these counts prove nothing.
     if inside is not None or (1.25 < counts[0] / counts[1] < 2.8 and dimension < 1.5):
         first = max(min(finest, coarsest - 3), 0) if coarsest < levels[1] else finest  # four sizes, if small
-        curves = boxes.count(bits, None, height, False, first, coarsest, levels[2], True, n_threads)
+        earlier = tally if inside is None and first == levels[0] else None
+        curves = boxes.count(bits, None, height, False, first, coarsest, levels[2], True, earlier, n_threads)
         if curves and curves[1][finest - first] >= _LEAST_JOINED * counts[0]:
             dimension = _curve_dimension(curves[1]) or dimension
     return dimension, lacunarity
+
+
+def _slope(counts: Sequence[float]) -> float:
+    """Minus the least-squares slope of log2 count on level, whose variance is (n² - 1) / 12."""
+    n_sizes, moment = len(counts), 0.0
+    for index, count in enumerate(counts):
+        moment += (n_sizes - 1 - 2 * index) * math.log2(count)
+    return 6 * moment / (n_sizes * (n_sizes * n_sizes - 1))
 
 
 def _curve_dimension(counts: Sequence[float]) -> float | None:
@@ -211,7 +223,7 @@ def _differential(picture: Picture, finest: int, coarsest: int, lacunarity_level
     side, fix = (1 << needed) + 1, "use a larger one, or lower smallest_box and lacunarity_box"
     picture.require_side(side, "fractal_dimension of a grey image", fix)
     plane = picture.planes[0]
-    sums = np.zeros(((len(plane) + 63) // 64, max(coarsest, lacunarity_level), 3))
+    sums = np.zeros(((len(plane) + 63) // 64, max(coarsest, needed), 3))
     box_ranges.sum_ranges(plane, picture.mask, sums, threads_for(0.2 * plane.nbytes))
     by_level = dict(enumerate(sums.sum(axis=0).tolist(), start=1))
     if not by_level[needed][0]:

@@ -10,5 +10,6 @@ def count(
     coarsest: int,
     lacunarity_level: int,
     as_curves: bool,
+    earlier: bytes | None,
     n_threads: int,
-) -> tuple[int, list[float], float] | None: ...
+) -> tuple[int, list[float], list[float], float, bytes] | None: ...
