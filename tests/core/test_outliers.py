@@ -37,6 +37,7 @@ FAULTS = {
     "unequal hot": (TEN_BITS, (scattered(30), np.linspace(4000, 65535, 30))),
     "some only mildly hot": (GRASS // 4 + np.uint16(0), (scattered(60), np.geomspace(170, 65535, 60))),
     "cluster": (TEN_BITS, (np.s_[20:23, 20:23], 65535)),
+    "patch": (TEN_BITS, (np.s_[20:32, 20:35], 65535)),
     "hot and dead": (TEN_BITS + 9000, (scattered(5), 65535), (scattered(5, seed=1), 0)),
     "column": (TEN_BITS, (COLUMN, 65535)),
     "edge column": (TEN_BITS, (np.s_[:, 0], 65535)),
@@ -117,7 +118,7 @@ def test_no_photograph_is_changed(real_data):
         assert without_outliers(image) is image, path
 
 
-@pytest.mark.parametrize("value", [-9999, -3.4e38])
+@pytest.mark.parametrize("value", [-9999, -9999.9, -3.4e38])
 @pytest.mark.parametrize("area", [np.s_[:20, :30], np.s_[:, :110]])
 def test_an_area_of_no_data_is_masked(area, value):
     image = put(np.float32(GRASS / 255), (area, value))

@@ -12,7 +12,12 @@ import numpy as np
 from texcore._core.arrays import Array, Bytes
 from texcore._core.kernels import survey
 
-NO_DATA = frozenset({-999, -9999, -99999, -999999, -32767, -32768, 1 - 2**31, -(2**31), -(2**63)})
+NO_DATA: frozenset[float] = frozenset(
+    {-999, -9999, -99999, -999999, -32767, -32768, 1 - 2**31, -(2**31), -(2**63)}
+)
+NO_DATA |= {
+    float(kind(value)) for value in (-999.9, -999.99, -9999.9, -9999.99) for kind in (np.float32, float)
+}
 HUGE = 1e20  # no-data values of floats start here, with either sign
 
 # A suspect lies this many widths beyond the bulk (10th to 90th percentile): 9 standard deviations in noise.
@@ -22,6 +27,7 @@ _QUICK_FENCE = 2.5  # for the survey's rougher bulk
 # the suspects may be the subject of the picture, so single pixels must lie further out.
 _GAP, _GAP_ON_NOISE = 1.5, 5.0
 _STEEPEST_PEAK = 10  # a real peak stands at most this many times as high as its highest neighbour
+_PATCH_WIDTHS = 30  # this far beyond a texture's bulk, a flat patch of up to 5% of the pixels is a fault
 _SAMPLE = 4096
 _SHORTEST_LINE = 16
 _NEIGHBOURS = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]).T
@@ -159,8 +165,8 @@ def _defects(plane: Array, valid: Array) -> Array:
     if not len(ordinary):  # rounding to float64 has merged the values
         return found
     lines = [_lines(plane, side, valid, textured) for side in sides]
-    below = _real_height(plane, sides[0] & ~lines[0], low, n_valid, textured)
-    above = _real_height(plane, sides[1] & ~lines[1], high, n_valid, textured)
+    below = _real_height(plane, sides[0] & ~lines[0], low, high - low, n_valid, textured)
+    above = _real_height(plane, sides[1] & ~lines[1], high, high - low, n_valid, textured)
     least, most = min(float(ordinary.min()), low - below), max(float(ordinary.max()), high + above)
     if least < most:
         for where, gap in (valid, _GAP if textured else _GAP_ON_NOISE), (lines[0] | lines[1], _GAP):
@@ -206,7 +212,9 @@ def _lines(plane: Array, suspects: Array, valid: Array, textured: bool) -> Array
     return found
 
 
-def _real_height(plane: Array, suspects: Array, edge: float, n_valid: int, textured: bool) -> float:
+def _real_height(
+    plane: Array, suspects: Array, edge: float, width: float, n_valid: int, textured: bool
+) -> float:
     """How far beyond the bulk's `edge` those suspects reach that have flanks, or are too many for defects."""
     rows, columns = np.divmod(np.flatnonzero(suspects), plane.shape[1])
     if not len(rows):
@@ -226,10 +234,14 @@ def _real_height(plane: Array, suspects: Array, edge: float, n_valid: int, textu
     few = min(n_valid // 50, max(8, n_valid // 2000))
     most_lone = max(few, n_valid // 100) if textured else few
     most_in_patches = max(few, min(n_valid // 50, 25))
+    flat = ~lone & ~graded
+    n_flat = np.count_nonzero(flat)
+    if textured and 20 * n_flat <= n_valid and count[flat].sum() > 6 * n_flat:  # compact, unlike a crack
+        flat &= heights <= _PATCH_WIDTHS * width
     real = [
         np.minimum(heights, _STEEPEST_PEAK * highest)[graded],
         np.sort(heights[lone])[:-most_lone],
-        np.sort(heights[~lone & ~graded])[:-most_in_patches],
+        np.sort(heights[flat])[:-most_in_patches],
     ]
     return float(np.concatenate(real).max(initial=0))
 
