@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import texcore
 from tests.images import disc, texture
 from tests.reference import ladder as reference
-from texcore._algorithms.dense import Grid, box_sums, ladder_cells, plane_sums, region_sums, window_codes
+from texcore._algorithms.dense import Grid, ladder_cells, plane_sums, region_sums
 from texcore._algorithms.ladder_network import encode
 from texcore._algorithms.rungs import rung_statistics, statistics
 
@@ -32,7 +32,7 @@ def test_a_window_matches_the_definition(masked):
     mask = rounded_mask(plane.shape) if masked else None
     cells = ladder_cells(plane, mask, Grid.of_side(plane.shape, 16), [0, 3, 5])
     for sums, index in zip(cells.sums, cells.rungs, strict=True):
-        found, n_pixels = statistics(box_sums(sums, 4)[1, 6])
+        found, n_pixels = statistics(sums[1:5, 6:].sum(axis=(0, 1)))
         groups, count = reference.statistics(plane.astype(float), index, mask, ((16, 80), (96, 150)))
         assert n_pixels == count
         parts = np.split(found, np.cumsum([len(group) for group in groups])[:-1])
@@ -59,13 +59,6 @@ def test_a_rung_is_the_same_whichever_others_are_chosen():
     assert ladder_cells(plane, None, grid, [40]).rungs == ()
 
 
-def test_tiles_agree_given_the_same_energies():
-    plane = standardised(texture((256, 320)))
-    whole = ladder_cells(plane, None, Grid.of_side(plane.shape, 32), [0, 4])
-    tile = ladder_cells(plane[:, 64:].copy(), None, Grid.of_side((256, 256), 32), [0, 4], whole.energies)
-    assert_allclose(window_codes(tile, 2)[:, 2:], window_codes(whole, 2)[:, 4:], atol=2e-3)
-
-
 def test_context_shields_a_region_from_a_loud_neighbour():
     quiet, loud = (standardised(texture((192, 96), name)) for name in ("gravel", "brick"))
     plane, grid = standardised(np.hstack([quiet, 4 * loud])), Grid.of_side((192, 192), 32)
@@ -87,19 +80,19 @@ def test_a_wide_context_changes_little_in_one_texture():
 
 
 @pytest.mark.parametrize("context", [None, 1])
-def test_windows_outside_the_mask_have_no_weight_and_threads_change_nothing(context):
+def test_cells_outside_the_mask_have_no_weight_and_threads_change_nothing(context):
     plane, mask = standardised(texture((400, 330))), np.ones((400, 330), np.uint8)
     mask[:100], plane[300:] = 0, 0
     found = []
     for n_threads in (1, 3):
         texcore.set_num_threads(n_threads)
         cells = ladder_cells(plane, mask, Grid.of_side(plane.shape, 16), [0, 5], context=context)
-        found.append(window_codes(cells, 3, same=True))
+        found.append(cells.sums)
     assert_array_equal(*found)
     assert np.isfinite(found[0]).all()
-    assert not found[0][:5, :, :, 0].any()
-    assert found[0][7:, :, :, 0].all()
-    assert_array_equal(found[0][:, :, 1], encode(*statistics(box_sums(cells.sums[1], 3, same=True))))
+    n_pixels = statistics(found[0])[1]
+    assert not n_pixels[:, :6].any()
+    assert n_pixels[:, 7:-1, 1:-1].all()
 
 
 def test_plane_sums():
@@ -110,13 +103,8 @@ def test_plane_sums():
         assert_allclose(plane_sums(planes, grid, selected), np.moveaxis(expected, 0, 2), rtol=1e-5)
 
 
-def test_box_and_region_sums():
+def test_region_sums():
     sums = np.random.default_rng(0).integers(9, size=(7, 6, 3)).astype(np.float32)
-    inner, same = box_sums(sums, 3, step=2), box_sums(sums, 4, same=True)
-    assert (inner.shape, same.shape) == ((3, 2, 3), (7, 6, 3))
-    assert_array_equal(inner[2, 1], sums[4:, 2:5].sum(axis=(0, 1)))
-    assert_array_equal(same[0, 4], sums[:3, 3:].sum(axis=(0, 1)))
-    assert_array_equal(box_sums(sums, 9), sums.sum(axis=(0, 1), keepdims=True))
     weights = np.random.default_rng(1).integers(3, size=(2, 7, 6)) / 2
     assert_array_equal(region_sums(sums, weights), np.einsum("ryx,yxn->rn", weights, sums))
 
@@ -133,7 +121,7 @@ def test_cells_must_tile_the_image():
 def test_memory_is_bounded():
     plane = standardised(texture((768, 768)))
     tracemalloc.start()
-    window_codes(ladder_cells(plane, None, Grid.of_side(plane.shape, 16), [0, 4], context=2), 3)
+    ladder_cells(plane, None, Grid.of_side(plane.shape, 16), [0, 4], context=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 72 * plane.size

@@ -9,7 +9,7 @@ import texcore
 from tests.images import PHOTOGRAPHS, disc, noise, texture
 from tests.reference import ladder as reference
 from texcore import Descriptor
-from texcore._algorithms.ladder_distance import SHIFT_SEARCH, shift_search
+from texcore._algorithms.ladder_distance import SHIFT_SEARCH
 from texcore._algorithms.ladder_network import NETWORK_FILE
 from texcore._algorithms.rungs import rung_statistics
 from texcore._core.gate import admit
@@ -205,16 +205,6 @@ def test_a_shifted_ladder_is_at_distance_zero_and_gives_its_zoom():
     assert distance(row, [farther])[0] == pytest.approx(0, abs=1e-6)
     assert zoom_of(row, farther) == pytest.approx(2)
     assert zoom_of(row, row) == 1
-
-
-def test_a_longer_reach_finds_a_larger_zoom():
-    codes = np.random.default_rng(0).standard_normal((32, 49))
-    codes[:, 0] = 1
-    near, far = (np.r_[np.zeros(5), codes[first : first + 18].ravel()][None] for first in (0, 14))
-    search = shift_search(16)
-    assert SHIFT_SEARCH(near, far) > 0.5
-    assert search(near, far) == search(far, near) == 0
-    assert search.zoom(search.prepare(near, {}), search.prepare(far, {})) == pytest.approx(2**3.5)
 
 
 def test_fit_discounts_what_varies_within_a_class():

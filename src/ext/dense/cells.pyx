@@ -1,4 +1,4 @@
-"""Sums on a grid of cells: of planes over each cell, and of cells over windows and regions.
+"""Sums on a grid of cells: of planes over each cell, and of cells over regions.
 
 Each sum runs in one fixed order, with no running totals to subtract, so nothing cancels and threads change no
 bits. Reference: the NumPy slices in tests/test_dense.py.
@@ -66,22 +66,6 @@ def plane_sums(
                 for column in range(out.shape[1]):
                     left = column_edges[column]
                     out[row, column, plane] = total(&lines[part, left], column_edges[column + 1] - left)
-
-
-def box_sums(
-    const float[:, :, ::1] cells,  # IN: (rows, columns, n)
-    const Py_ssize_t[:, ::1] rows,  # IN: the start and end of each row of windows; none is empty
-    const Py_ssize_t[:, ::1] columns,  # IN: the same for each column
-    float[:, :, ::1] lines,  # scratch: (n_threads, columns, n)
-    float[:, :, ::1] out,  # OUT: (len(rows), len(columns), n)
-):
-    cdef Py_ssize_t n = cells.shape[2], width = cells.shape[1] * n, n_rows = out.shape[0], part, y, x
-    cdef int n_threads = lines.shape[0]
-    for part in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
-        for y in range(band_start(part, n_threads, n_rows), band_start(part + 1, n_threads, n_rows)):
-            sum_rows(&cells[rows[y, 0], 0, 0], rows[y, 1] - rows[y, 0], width, width, &lines[part, 0, 0])
-            for x in range(out.shape[1]):
-                sum_rows(&lines[part, columns[x, 0], 0], columns[x, 1] - columns[x, 0], n, n, &out[y, x, 0])
 
 
 cdef inline void add_scaled(const float* values, double weight, Py_ssize_t n, double_out out) noexcept nogil:

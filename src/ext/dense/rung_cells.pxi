@@ -229,8 +229,7 @@ cdef void lag_cells(Rung* rung, int first_sum, Py_ssize_t row, float* scratch) n
             box.top = box.bottom
 
 
-cdef int sum_cells(Rung* rung, bint first_rung, float* energies) except -1 nogil:
-    """`energies` scale the channels. If they are zero, they receive the rung's own means first."""
+cdef int sum_cells(Rung* rung, bint first_rung) except -1 nogil:
     cdef double totals[ENERGIES]
     cdef Py_ssize_t n_rows = rung.grid.rows, cell
     cdef int k
@@ -239,10 +238,8 @@ cdef int sum_cells(Rung* rung, bint first_rung, float* energies) except -1 nogil
     for cell in range(n_rows * rung.grid.columns):
         for k in range(ENERGIES):
             totals[k] += rung.grid.sums[cell * SUMS + k]
-    if not energies[0]:
-        for k in range(ENERGIES):
-            energies[k] = <float>mean_energy(totals[k], rung.n_pixels)
-    memcpy(rung.energy, energies, sizeof(rung.energy))
+    for k in range(ENERGIES):
+        rung.energy[k] = <float>mean_energy(totals[k], rung.n_pixels)
     if rung.grid.context < 0:
         share_scales(rung)
     else:

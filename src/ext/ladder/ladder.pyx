@@ -104,7 +104,7 @@ include "rung_bands.pxi"
 include "rung_cells.pxi"
 
 RUNGS_PER_OCTAVE, N_TAPS, BORDER_PIXELS, FEWEST_PIXELS = OCTAVE, TAPS, BORDER, FEWEST
-N_ENERGIES, N_SUMS = ENERGIES, SUMS
+N_SUMS = SUMS
 
 
 cdef void run_part(void* job, int part) noexcept nogil:
@@ -259,7 +259,6 @@ def grid_sums(
     const Py_ssize_t[:, ::1] row_edges,  # IN: (n_chosen, rows + 1), in each rung's pixels inside its border
     const Py_ssize_t[:, ::1] column_edges,  # IN: (n_chosen, columns + 1); both as the image lies
     Py_ssize_t context,  # see `Grid`
-    float[:, ::1] energies,  # INOUT: (n_chosen, N_ENERGIES), the means that scale the channels; 0 to measure them
     float[:, :, :, ::1] out,  # OUT: (n_chosen, rows, columns, N_SUMS)
 ):
     """Write the chosen rungs' sums on cells. Returns their number before the first with too few pixels."""
@@ -285,6 +284,6 @@ def grid_sums(
                 climb.rung.grid = Grid(rows, columns, down, across, columns, 1, sums, cells, context)
             else:  # transposed
                 climb.rung.grid = Grid(columns, rows, across, down, 1, columns, sums, cells, context)
-            sum_cells(&climb.rung, done == 0, &energies[done, 0])
+            sum_cells(&climb.rung, done == 0)
             done += 1
     return done

@@ -1,7 +1,5 @@
 """The layout of a `scale_ladder` row, and the distance that searches over the shift between two of them."""
 
-from functools import partial
-
 import numpy as np
 
 from texcore._algorithms.ladder_colour import COLOUR_NAMES
@@ -18,6 +16,9 @@ _TINT_STRENGTH = 0.2
 # With this many more references than classes, their own scatter has half of its full say.
 _HALF_TRUST = 10
 _PAIRS_A_CALL = 2_000_000
+_SHIFTS = np.arange(-2 * RUNGS_PER_OCTAVE, 2 * RUNGS_PER_OCTAVE + 1)
+# Factors on the mismatch. Few rungs overlap past an octave's shift, and they match by chance more easily.
+_PENALTIES = 1.0 + 0.1 * np.maximum(abs(_SHIFTS) - RUNGS_PER_OCTAVE, 0)
 
 
 def _rungs_of(rows: Doubles) -> Doubles:
@@ -69,7 +70,7 @@ def _prepare(rows: Doubles, state: State) -> Array:
     return ladders
 
 
-def _compare(queries: Array, references: Array, penalties: Doubles) -> Doubles:
+def _compare(queries: Array, references: Array) -> Doubles:
     if queries.dtype != references.dtype:
         raise ValueError("queries and references have different numbers of rungs; use the same rungs=")
     out = np.empty((len(queries), len(references)))
@@ -79,44 +80,23 @@ def _compare(queries: Array, references: Array, penalties: Doubles) -> Doubles:
         kernel.search(
             some["codes"], some["weights"], some["colour"],
             references["codes"], references["weights"], references["colour"],
-            penalties, _TINT_STRENGTH, found, threads_for(20 * len(penalties) * found.size),
+            _PENALTIES, _TINT_STRENGTH, found, threads_for(20 * len(_SHIFTS) * found.size),
         )  # fmt: skip
     return out
 
 
-def mismatches(queries: Array, references: Array, reach: int) -> Doubles:
-    """For prepared pairs, one less the mean cosine at each shift from `-reach` to `reach` rungs.
-
-    It is 2 where too few rungs overlap. At a positive shift the query shows the texture larger.
-    """
+def _zoom(queries: Array, references: Array) -> Doubles:
+    """The zoom of each pair's best shift, in whole rungs. At a positive shift the query shows it larger."""
     if queries.shape != references.shape or queries.dtype != references.dtype:
         raise ValueError(f"zoom takes pairs, but has {len(queries)} queries and {len(references)} references")
-    found = np.empty((len(queries), 2 * reach + 1))
+    mismatches = np.empty((len(queries), len(_SHIFTS)))
     kernel.paired_mismatches(
-        queries["codes"], queries["weights"], references["codes"], references["weights"], found
+        queries["codes"], queries["weights"], references["codes"], references["weights"], mismatches
     )
-    return found
-
-
-def _zoom(queries: Array, references: Array, penalties: Doubles) -> Doubles:
-    """The zoom of each pair's best shift, in whole rungs."""
-    reach = len(penalties) // 2
-    shifts = np.arange(-reach, reach + 1)
     # The least shift wins a tie, as between two flat images.
-    best = (mismatches(queries, references, reach) * penalties + 1e-6 * abs(shifts)).argmin(axis=1)
-    zoom: Doubles = 2 ** (shifts[best] / RUNGS_PER_OCTAVE)
+    best = (mismatches * _PENALTIES + 1e-6 * abs(_SHIFTS)).argmin(axis=1)
+    zoom: Doubles = 2 ** (_SHIFTS[best] / RUNGS_PER_OCTAVE)
     return zoom
 
 
-def shift_search(reach: int, penalty: float = 0.1) -> Distance:
-    """The distance that tries shifts of up to `reach` rungs either way.
-
-    Few rungs overlap at a long shift, and they match by chance more easily. So each rung beyond an octave
-    adds `penalty` to the factor on the mismatch.
-    """
-    penalties = 1.0 + penalty * np.maximum(abs(np.arange(-reach, reach + 1)) - RUNGS_PER_OCTAVE, 0)
-    compare, zoom = (partial(function, penalties=penalties) for function in (_compare, _zoom))
-    return Distance("shift_search", compare, _prepare, _learn, zoom)
-
-
-SHIFT_SEARCH = shift_search(2 * RUNGS_PER_OCTAVE)
+SHIFT_SEARCH = Distance("shift_search", _compare, _prepare, _learn, _zoom)

@@ -4,7 +4,6 @@ RUNGS_PER_OCTAVE: int
 N_TAPS: int
 BORDER_PIXELS: int
 FEWEST_PIXELS: int
-N_ENERGIES: int
 N_SUMS: int
 
 def lags() -> list[tuple[int, int]]: ...
@@ -17,6 +16,5 @@ def grid_sums(
     row_edges: Array,
     column_edges: Array,
     context: int,
-    energies: Floats,
     out: Floats,
 ) -> int: ...
