@@ -9,11 +9,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.images import noise
+from tests.fitted import fitted
+from tests.images import noise, texture
 from texcore import Recognizer
 from texcore._storage.files import locked
 from texcore.cli import main
 from texcore.collection import read_features
+from texcore.collection._earlier import _added_columns
+from texcore.collection._tables import Outline
+from texcore.descriptor import BUILT_IN, format_spec
 
 POSIX = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
 WRITERS = {
@@ -65,7 +69,7 @@ def test_force_spares_an_input(cli):
     [
         *(("extract wood -o", place, "grade") for place in (0, 2, 9, 999)),
         ("extract wood -o", 999, "lbp_sum"),
-        ("extract wood -d glcm -o", 999, "grade"),
+        *(("extract wood -d glcm -o", 999, heading) for heading in ("grade", "lbp_sum", "lbp_p8_r1_59")),
         ("predict model.npz wood --csv", 999, "grade"),
     ],
 )
@@ -77,6 +81,14 @@ def test_a_column_added_to_a_csv(cli, command, place, heading):
     table.insert(min(place, table.shape[1]), heading, 1.5)
     table.to_csv("out.csv", index=False)
     assert_needs_force(cli, command, "out.csv", "out.csv")
+
+
+def test_no_descriptors_own_columns_pass_for_added_ones():
+    for name in set(BUILT_IN) - {"dinov2"}:
+        descriptor = fitted(name)
+        spec = format_spec(name, descriptor.settings | descriptor.learned)
+        names = descriptor.names_for(descriptor(texture((130, 140, 3))))
+        assert _added_columns(Outline(1, [*names, f"{name}_grade"], [spec])) == [f"{name}_grade"]
 
 
 def test_a_column_added_to_the_other_formats(cli):

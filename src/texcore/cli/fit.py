@@ -67,7 +67,7 @@ def command(
         raise ValueError("--add keeps the model's own descriptor; leave out --descriptor")
     limit = None if threshold is None else _threshold(threshold)
     is_recognizer = partial(is_model, task="recognizer")
-    check = partial(check_output, output, [dataset], "model of texcore fit", is_recognizer, force)
+    check = partial(check_output, output, [dataset], "recognizer model", is_recognizer, force)
     check()
     data = _references(open_dataset(dataset, masks, page, channels), where or [])
     with locked(output, partial(say, f"waiting for another run that is changing {output}")):

@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from texcore._batch import Job, Row
+from texcore._core.gate import MAX_CHANNELS
 from texcore._storage.files import file_key, would_lose
 from texcore.collection._tables import KEYS, Outline, read_keys
 from texcore.descriptor import BUILT_IN, Descriptor
+
+_NOT_OPTIONS = ("distance", "scale_search")
 
 
 class EarlierTable:
@@ -19,10 +22,8 @@ class EarlierTable:
             keys, self._outline = read_keys(path)
         except ValueError:
             raise would_lose(path, "is damaged, was edited, or comes from a newer texcore") from None
-        own = tuple(start for spec in self._outline.descriptors for start in _name_starts(spec))
-        names = self._outline.feature_names
         self._refuse_columns([key for key in keys if key not in KEYS])
-        self._refuse_columns([name for name in names if not re.sub(r"^d\d+_", "", name).startswith(own)])
+        self._refuse_columns(_added_columns(self._outline))
         blank = [0] * len(keys["path"])
         rows = zip(map(file_key, keys["path"]), map(int, keys.get("region", blank)), strict=True)
         self._is_labelled = dict(zip(rows, map(bool, keys.get("label", blank)), strict=True))
@@ -59,12 +60,23 @@ class EarlierTable:
             raise would_lose(self._path, f"has a column {names[0]!r} that this run would not write")
 
 
-def _name_starts(spec: str) -> list[str]:
-    """How the names of a descriptor's features begin. Nothing is imported on the word of a file."""
-    name = spec.partition(":")[0]
-    if name not in BUILT_IN:
-        return [""]
-    try:
-        return [f"{name}_", *Descriptor(spec).feature_names]
-    except (ValueError, TypeError):  # its dictionary is in a model
-        return [f"{name}_"]
+def _added_columns(outline: Outline) -> list[str]:
+    """The columns that none of the table's descriptors gives. Nothing is imported on the word of a file."""
+    left = {column: re.sub(r"^d\d+_|_rung\d+$", "", column) for column in outline.feature_names}
+    descriptors = []
+    for spec in outline.descriptors:
+        name = spec.partition(":")[0]
+        if name not in BUILT_IN:
+            return []
+        try:
+            descriptors.append(Descriptor(spec))
+        except (ValueError, TypeError):  # its dictionary is in a model
+            left = {
+                column: bare for column, bare in left.items() if not re.fullmatch(rf"{name}_texton\d+", bare)
+            }
+    for channels in range(1, MAX_CHANNELS + 1):
+        for each in descriptors if left else ():
+            settings = {key: value for key, value in each.settings.items() if key not in _NOT_OPTIONS}
+            own = set(BUILT_IN[each.name].names(settings, channels))
+            left = {column: bare for column, bare in left.items() if bare not in own}
+    return list(left)
