@@ -193,11 +193,16 @@ def test_specimens_stay_apart_however_they_are_given(cli, tmp_path, layout, prot
     assert (json.loads(run.out)["accuracy"][0]["accuracy"] > 55) == (layout == "none")
 
 
-def test_a_closed_pipe_does_not_cost_the_report(manifest, tmp_path):
+def test_a_closed_pipe_does_not_cost_the_report(tmp_path):
+    for index in range(8):
+        save(tmp_path / "set" / "ab"[index % 2] / f"{index}.png", noise((48, 48), index))
+    (tmp_path / "set/a/scan.dcm").touch()  # which is noted on standard error
     reading, writing = os.pipe()
     os.close(reading)
-    arguments = ["evaluate", manifest, "-d", "lbp", "--folds", "2", "--report", tmp_path / "r.html"]
-    subprocess.run([sys.executable, "-um", "texcore", *arguments], stdout=writing, check=False)
+    arguments = ["evaluate", tmp_path / "set", "-d", "lbp", "--folds", "2", "--report", tmp_path / "r.html"]
+    subprocess.run(
+        [sys.executable, "-um", "texcore", *arguments], stdout=writing, stderr=writing, check=False
+    )
     os.close(writing)
     assert "Confusions" in (tmp_path / "r.html").read_text(encoding="utf-8")
 

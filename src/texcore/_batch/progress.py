@@ -12,7 +12,13 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 
 def say(message: object) -> None:
     """One line for the user, on standard error."""
-    print(f"texcore: {printable(message)}", file=sys.stderr)
+    log(f"texcore: {printable(message)}")
+
+
+def log(line: str) -> None:
+    """Print to standard error. A reader that has gone must not end the work."""
+    with suppress(OSError):
+        print(line, file=sys.stderr)
 
 
 class Bar:
@@ -67,5 +73,4 @@ class Bar:
             self._bar.update(self._task, description=printable(caption), total=1, completed=share)
         elif time.monotonic() > self._logged_at + _SECONDS_BETWEEN_LOG_LINES:
             self._logged_at = time.monotonic()
-            with suppress(OSError):  # a reader that has gone must not end the work
-                print(f"{share:4.0%} {printable(caption)}", file=sys.stderr)
+            log(f"{share:4.0%} {printable(caption)}")

@@ -1,7 +1,6 @@
 """The driver as commands use it: with a progress bar, workers and resuming, going on past bad files."""
 
 import os
-import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
@@ -9,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from texcore._batch.driver import Result, run
 from texcore._batch.images import Job
 from texcore._batch.journal import Journal, Outputs, open_journal
-from texcore._batch.progress import Bar, say
+from texcore._batch.progress import Bar, log, say
 from texcore._batch.rows import Row
 from texcore._batch.workers import workers
 from texcore._core.threads import set_num_threads
@@ -78,7 +77,7 @@ class Runner(Bar):
         with open_journal(output, f"{release()} {settings}", outputs) as journal:
             total, left = journal.plan(jobs)
             if left < total:
-                print(f"resuming: {total - left:,} of {total:,} images are done already", file=sys.stderr)
+                log(f"resuming: {total - left:,} of {total:,} images are done already")
             journal.record(rows for _, rows in self._run(work, journal.jobs(), left, total - left))
             yield journal
             journal.is_needed = journal.is_needed and journal.n_failures > 0

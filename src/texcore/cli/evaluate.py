@@ -209,12 +209,12 @@ def command(
     cache = evaluation.FeatureCache() if report else None
     with Bar() as bar:
         result = run(data, methods, cache=cache, progress=bar.show, **settings)
-    texts = {path: render(result) for path, render in ((json, as_json), (csv, as_csv)) if path}
-    for path in texts.keys() - {STANDARD_OUTPUT}:
-        _write(path, texts[path])
+    rendered = {path: render(result) for path, render in ((json, as_json), (csv, as_csv)) if path}
+    for path in rendered.keys() - {STANDARD_OUTPUT}:
+        _write(path, rendered[path])
     try:
-        if STANDARD_OUTPUT in texts:
-            _write(STANDARD_OUTPUT, texts[STANDARD_OUTPUT])
+        if STANDARD_OUTPUT in rendered:
+            _write(STANDARD_OUTPUT, rendered[STANDARD_OUTPUT])
         elif report != STANDARD_OUTPUT:
             print_result(result, details=details)
     finally:  # a closed pipe must not cost the report
