@@ -10,7 +10,7 @@ import tifffile
 from matplotlib.figure import Figure
 
 from tests.experiments import class_folders, save
-from texcore import datasets, io
+from texcore import Descriptor, datasets, io
 from texcore.datasets import Dataset, find_images
 
 FOUR = [np.eye(4)] * 4
@@ -106,6 +106,13 @@ def test_a_split_column_is_spelled_one_way(heading):
     partly = Dataset(FOUR, LABELS, {"split": ["Train", "", "spare", "val"]})
     assert partly.conditions["split"].tolist() == ["train", "", "spare", "test"]
     assert Dataset(FOUR, LABELS, {"split": "1212"}).values("split") == [1, 2]
+
+
+@pytest.mark.parametrize("labels", [np.ma.masked_equal([1, 0, 2, 2], 0), ["a", pd.NA, "b", "b"]])
+def test_masked_and_nullable_labels_are_missing(labels):
+    for use in (Dataset, Descriptor("lbp").fit):
+        with pytest.raises(ValueError, match="missing"):
+            use(FOUR, labels)
 
 
 @pytest.mark.parametrize("kind", [list, pd.Series])

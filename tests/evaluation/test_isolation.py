@@ -174,8 +174,10 @@ def test_equal_pictures_are_found_across_formats_and_reported(tmp_path):
     for index in range(24):
         picture, folder = noise((16, 16), index), tmp_path / "abc"[index % 3]
         save(folder / f"{index:02}.png", picture)
-        forms = [(".bmp", np.dstack([picture] * 3)), (".tif", picture.astype(np.uint16)), (".pgm", picture)]
-        suffix, copy = forms[index // 8]
+        deep = picture.astype(np.uint16)
+        forms = [(".bmp", np.dstack([picture] * 3)), (".pgm", picture)]
+        forms += [(".tif", each) for each in (deep, deep * 257, deep << 8, np.float32(picture / 255))]
+        suffix, copy = forms[index // 4]
         save(folder / f"{index:02}_copy{suffix}", copy)
     result = evaluation.cross_validation(tmp_path, pixels)
     assert result.accuracy[0, 0] < 60

@@ -69,11 +69,12 @@ def as_columns(conditions: Mapping[str, Iterable[Any]]) -> tuple[dict[str, Array
 
 def _split_heading(columns: dict[str, Array]) -> str | None:
     """`split` unless it holds numbers, or else a column that holds only names of both splits."""
-    texts = [heading for heading, cells in columns.items() if cells.dtype.kind == "U"]
+    of_strings = [heading for heading, cells in columns.items() if cells.dtype.kind == "U"]
     if "split" in columns:
-        return "split" if "split" in texts else None
+        return "split" if "split" in of_strings else None
     return next(
-        (key for key in texts if set(map(split_of, set(columns[key].tolist()))) == {"train", "test"}), None
+        (key for key in of_strings if set(map(split_of, set(columns[key].tolist()))) == {"train", "test"}),
+        None,
     )
 
 

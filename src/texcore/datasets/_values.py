@@ -37,7 +37,7 @@ def as_column(cells: Iterable[Any]) -> Array:
 def names_column(name: str, cells: Iterable[Any]) -> Array:
     """Labels or groups as strings. A missing value is refused, lest it become the class `"nan"`."""
     listed = isinstance(cells, Iterable) and not isinstance(cells, np.ndarray)
-    values = np.array(list(cells), object) if listed else np.asarray(cells)
+    values = np.array(list(cells), object) if listed else np.asanyarray(cells)
     for index, cell in enumerate(values.ravel().tolist()):
         if cell is None or str(cell).strip() in MISSING:
             raise ValueError(f"{name}[{index}] is missing ({cell!r}); fill it in or leave that image out")

@@ -392,8 +392,8 @@ def as_labels(labels: ArrayLike, count: int) -> Array:
         raise ValueError(f"labels has shape {array.shape} for {count} images; give a list with one for each")
     if array.dtype.kind not in "Uuifb":
         array = np.array(array.tolist())
-    missing = any(label is None or label != label for label in np.asarray(labels, object))
-    if missing or array.dtype.kind not in "Uuifb" or array.shape != (count,):
+    plain = array.dtype.kind in "Uuifb" and array.shape == (count,) and not np.ma.is_masked(labels)
+    if not plain or any(label != label for label in np.asarray(labels, object)):
         raise ValueError(f"labels={brief(array.tolist())} must be strings or numbers, with none missing")
     return array
 

@@ -61,7 +61,7 @@ class FeatureCache:
 
 
 def _digest(image: Array) -> bytes | None:
-    """The same for the same pixel values, whatever their type or mask, and for grey stored as RGB.
+    """The same for the same pixel values, whatever their type, depth or mask, and for grey stored as RGB.
 
     A picture of one colour has none: blank tiles are equal without showing one specimen.
     """
@@ -71,12 +71,25 @@ def _digest(image: Array) -> bytes | None:
     if (pixels[:1] == pixels[:1, :, :1]).all() and (pixels == pixels[:, :, :1]).all():
         pixels = pixels[:, :, :1]
     if pixels.dtype != np.uint8 and pixels.dtype.kind in "uifb":
-        with np.errstate(invalid="ignore"):
-            narrow = pixels.astype(np.uint8)
-        pixels = narrow if np.array_equal(narrow, pixels) else pixels.astype(np.float64)
+        pixels = _as_bytes(pixels)
     digest = hashlib.sha256(repr(pixels.shape).encode())
     digest.update(np.ascontiguousarray(pixels).data)
     return digest.digest()
+
+
+def _as_bytes(pixels: Array) -> Array:
+    """The 8-bit picture that was converted to these pixels, or else the pixels as float64."""
+
+    def narrowed(part: Array, step: float) -> Array | None:
+        with np.errstate(invalid="ignore", over="ignore"):
+            levels = part / step
+            narrow = np.rint(levels).astype(np.uint8)
+        return narrow if np.abs(levels - narrow).max() < 1e-4 else None
+
+    for step in (257, 256, 1, 1 / 255):  # the first row rules most out
+        if narrowed(pixels[:1], step) is not None and (narrow := narrowed(pixels, step)) is not None:
+            return narrow
+    return pixels.astype(np.float64)
 
 
 @dataclass
