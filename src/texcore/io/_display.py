@@ -92,8 +92,11 @@ def exif_orientation(parse: Callable[[], Mapping[int, Any]]) -> int:
 
 def viewed(pixels: Array, request: Request, orientation: int = 1) -> Array:
     """Grey, grey-alpha, RGB or RGBA pixels as `shown`. Alpha masks them, unless it is a chosen channel."""
-    pixels = np.atleast_3d(pixels)
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
     count = pixels.shape[2]
+    if count in (1, 3) and not request.channels:
+        return shown(pixels, None, orientation)
     chosen = request.channels_of(count)
     if count in (1, 3) or (request.channels and count - 1 in chosen):
         return shown(select(pixels, chosen), None, orientation)

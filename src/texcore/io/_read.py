@@ -33,6 +33,7 @@ _DECODERS: dict[bytes, Callable[[BinaryIO, Request], Array]] = {
     b"GI": partial(read_with_pillow, "Gif"),
     **{b"P%d" % kind: read_netpbm for kind in range(1, 7)},
 }
+_WHOLE = Request()
 _HEIF_BRANDS = (b"ftyphe", b"ftypmif1", b"ftypmsf1")
 
 
@@ -101,9 +102,9 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None, channel
     >>> read_image("stack.tif", page=0, channels=[2, 0]).shape
     (8, 8, 2)
     """
-    if isinstance(path, ImageFile):
+    if type(path) is not str and isinstance(path, ImageFile):  # the check of an abstract class is slow
         page, channels = path.page if page is None else page, path.channels if channels is None else channels
-    return _read(os.fspath(path), _request(page, channels))
+    return _read(os.fspath(path), _WHOLE if page is None and channels is None else _request(page, channels))
 
 
 def read_labels(path: str | os.PathLike[str]) -> Array:
@@ -129,7 +130,7 @@ def read_labels(path: str | os.PathLike[str]) -> Array:
     >>> read_labels("mask.tif").tolist()
     [[1, 0], [0, 1]]
     """
-    request = _request(path.page, path.channels) if isinstance(path, ImageFile) else Request()
+    request = _request(path.page, path.channels) if isinstance(path, ImageFile) else _WHOLE
     labels = np.ma.filled(_read(os.fspath(path), request._replace(labels=True)), 0)
     if labels.shape[2:] == (3,) and grey_if_neutral(labels).shape[2] == 1:
         return np.ascontiguousarray(labels[..., 0])

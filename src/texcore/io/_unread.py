@@ -31,7 +31,10 @@ HEAD_SIZE = 348
 
 
 def format_by_content(head: bytes) -> str | None:
-    return next((kind for offset, mark, kind in _SIGNATURES if head.startswith(mark, offset)), None)
+    for offset, mark, kind in _SIGNATURES:
+        if head.startswith(mark, offset):
+            return kind
+    return None
 
 
 def format_by_name(path: str) -> str | None:
@@ -50,7 +53,10 @@ def read_head(path: str | os.PathLike[str], size: int) -> bytes:
     try:
         if not os.path.isfile(path):
             return b""
-        with open(path, "rb", buffering=0) as stream:
-            return stream.read(size)
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))  # quicker than open()
+        try:
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
