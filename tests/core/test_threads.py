@@ -128,7 +128,9 @@ def test_load_leaves_out_this_process_and_the_cores_that_it_cannot_use(monkeypat
     assert taken(60, 1.25, [100, 100, 50], running=5) == 2  # the last minute says little about now
 
 
-def test_load_sees_another_program():
+@pytest.mark.parametrize("platform", sorted({sys.platform, "win32"}))
+def test_load_sees_another_program(monkeypatch, platform):
+    monkeypatch.setattr(cores, "sys", SimpleNamespace(platform=platform))
     load = cores.Load(cores.allowed())
     command = [sys.executable, "-S", "-c", "print(flush=True)\nwhile True: pass"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as other:

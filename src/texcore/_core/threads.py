@@ -18,7 +18,7 @@ _NANOSECONDS_PER_THREAD, _NANOSECONDS_PER_CROWDED_THREAD = 150_000, 100_000_000
 # The part of a core that other programs may take without counting: a desktop's hum, and the clock's noise.
 _BACKGROUND = 0.3
 
-_BOUND = openmp.bound_cores() if hasattr(os, "sched_setaffinity") else set()
+_BOUND = openmp.bound_cores() if sys.platform == "linux" else set()
 CORES = _BOUND or _AFFINITY
 _ADAPTS = os.environ.get("OMP_DYNAMIC", "").strip().lower() != "false"
 
@@ -40,7 +40,7 @@ def unpin(allowed: Set[int] = CORES) -> None:
 
     The threads and processes that it starts would be there too. OpenMP's own workers stay pinned.
     """
-    if _BOUND:
+    if sys.platform == "linux" and _BOUND:
         openmp.bind()
         with suppress(OSError):  # those cores have been taken away
             os.sched_setaffinity(0, allowed)
