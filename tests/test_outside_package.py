@@ -1,4 +1,4 @@
-"""The architecture page's own descriptor, with its commands run as printed."""
+"""The descriptors of docs/custom.md, with its commands run as printed."""
 
 import os
 import re
@@ -14,9 +14,8 @@ from PIL import Image
 from tests.images import PHOTOGRAPHS, texture
 from texcore.collection import read_features
 
-PAGE = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
-SECTION = PAGE.partition("## Your own descriptor")[2].partition("\n## ")[0]
-BLOCKS = dict(re.findall(r"^```(\w+)\n(.*?)^```", SECTION, re.DOTALL | re.MULTILINE))
+PAGE = (Path(__file__).parents[1] / "docs/custom.md").read_text("utf-8")
+BLOCKS = dict(re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE))
 
 
 @pytest.fixture(autouse=True)
