@@ -36,6 +36,7 @@ _EVIDENCE: list[tuple[str, bool, float, float, float]] = [
     ("colour", True, 0.17, 0.4, 1.2),
 ]
 _CENTRING = 0.7
+_MOST_CHROMA = 0.35
 _LEAST_NEED, _FULL_NEED = 0.25, 0.08  # the second is a share of references that are confused
 _TWINS, _DIRECTION_GAIN = 0.18, 4  # classes nearer than the first are all but equal
 _IS_DIRECTION = np.isin(VIEW_NAMES, BLOCKS["direction"])
@@ -91,6 +92,15 @@ def _centred(bands: Doubles, coloured: Array, centre: Doubles) -> Doubles:
     return bands
 
 
+def _tempered(bands: Doubles) -> Doubles:
+    """Chroma cut down to at most a share of the rest, so that garish colours cannot hide the texture."""
+    squares = np.einsum("...bf,...bf->...f", bands, bands)
+    limit = _MOST_CHROMA * (squares @ ~CHROMA) / np.maximum(squares @ CHROMA, 1e-30)
+    if (limit < 1).any():
+        bands *= np.where(CHROMA, np.sqrt(np.minimum(limit, 1))[..., None], 1)[..., None, :]
+    return bands
+
+
 def _learn(rows: Doubles, labels: Array | None) -> State:
     classes = np.arange(len(rows)) if labels is None else np.unique(labels, return_inverse=True)[1]
     chosen = discriminant.sample(classes, discriminant.MOST_ROWS, 6)
@@ -111,7 +121,7 @@ def _learn(rows: Doubles, labels: Array | None) -> State:
     present = (totals > 0) | ~_ABSOLUTE
 
     def scaled(centre: Doubles, gains: Doubles, weights: Array) -> Doubles:
-        return (_centred(bands.copy(), coloured, centre) * gains * weights).reshape(len(bands), -1)
+        return _tempered(_centred(bands.copy(), coloured, centre) * gains * weights).reshape(len(bands), -1)
 
     # What the references teach may not hold under another zoom or light, so learn no more than they need.
     need = discriminant.confusion(scaled(mean * _ABSOLUTE, _prior_gains(0) * present, trust), classes)
@@ -163,6 +173,7 @@ def _prepare(rows: Doubles, state: State) -> Array:
         bands = _centred(bands, _coloured(tables[block]), state["centre"])
         bands *= state["gains"]
         bands *= trust * usable[block, :count, None, None]
+        bands = _tempered(bands)
         vectors = discriminant.whitened(bands.reshape(-1, shape[0] * shape[1]), state).reshape(
             -1, count, length
         )
