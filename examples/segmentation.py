@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 from skimage import data
 
-from texcore.segmenter import Segmenter
+import texcore
 
 rng = np.random.default_rng(3)
 
@@ -25,13 +25,12 @@ def micrograph(share, gain):
 mosaic = np.choose(
     np.argmax([field(50) for _ in range(3)], axis=0), [data.brick(), data.grass(), data.gravel()]
 )
-regions = Segmenter().segment(mosaic)
+regions = texcore.Segmenter().segment(mosaic)
 print(f"found {regions.max()} textures")
 
 sample, truth = micrograph(share=0.4, gain=1)
-strokes = np.zeros_like(truth)
-strokes[64::128] = truth[64::128]  # as if painted along four lines
-model = Segmenter().fit(sample, strokes)
+strokes = truth * (np.arange(512)[:, None] % 100 > 93)  # as if painted along five lines
+model = texcore.Segmenter().fit(sample, strokes)
 
 other, truth = micrograph(share=0.15, gain=0.6)  # fewer grains, and darker
 phases = model.segment(other)
@@ -42,7 +41,7 @@ figure = Figure(figsize=(8, 2.2), layout="constrained")
 panels = [
     ("A mosaic", mosaic, 0 * regions, 0),
     ("No examples", mosaic, regions, 0.35),
-    ("Lines of strokes", sample, ndimage.grey_dilation(strokes, (9, 1)), 1),
+    ("Lines of strokes", sample, strokes, 1),
     ("Another sample", other, phases, 0.5),
 ]
 for axes, (title, image, labels, opacity) in zip(figure.subplots(1, 4), panels, strict=True):

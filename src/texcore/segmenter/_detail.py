@@ -15,6 +15,7 @@ _LEAST_MEAN_OVERLAP, _LEAST_OVERLAP = 0.75, 0.5
 _SURE_OVERLAP = 0.9
 _LEAST_PLAIN, _MOST_STRAYS = 0.6, 0.01
 _SQUARE = 160  # pixels; full labels are held out in a chequerboard
+_STROKE_MARGIN = 0.1  # people add strokes where a model fails, so those flatter the other
 _NETWORK_LEAD = 0.12  # about what the network, which is slow to try, gains over the perceptron
 
 
@@ -39,7 +40,7 @@ def is_broad(sheet: Sheet, painter: RegionPainter, n_classes: int, seed: int) ->
     if not full and _has_strays(sheet, found):
         return False
     folds = _folds(sheet.labels, full)
-    if not folds.any():
+    if 2 * len(np.unique(sheet.labels[folds > 0])) <= n_classes:
         return True
     halves, held = (
         [sheet._replace(labels=sheet.labels * (folds != fold)) for fold in (1, 2)],
@@ -51,10 +52,8 @@ def is_broad(sheet: Sheet, painter: RegionPainter, n_classes: int, seed: int) ->
     if broad.mean() > _SURE_OVERLAP:
         return True
     guesses = (best(PixelClassifier.fit([half], n_classes, seed).of(sheet.channels)) + 1 for half in halves)
-    return bool(
-        broad.mean() + 0.05
-        > _overlaps(np.where(folds == 1, *guesses), held).mean() + full * (0.05 + _NETWORK_LEAD)
-    )
+    fine = _overlaps(np.where(folds == 1, *guesses), held).mean()
+    return bool(broad.mean() > fine + (_NETWORK_LEAD if full else -_STROKE_MARGIN))
 
 
 def _painted(painter: RegionPainter) -> Bytes:
@@ -69,7 +68,7 @@ def _overlaps(found: Array, labels: Bytes) -> Doubles:
 
 
 def _folds(labels: Bytes, full: bool) -> Bytes:
-    """1 and 2 on the halves of each class's labels, and 0 on a class that cannot be halved."""
+    """1 and 2 on the halves of each class's labels, and 0 on a class that has too few to halve."""
     from scipy.ndimage import label as numbered
 
     folds = np.zeros_like(labels)
@@ -81,7 +80,7 @@ def _folds(labels: Bytes, full: bool) -> Bytes:
             halves = (rows // side + columns // side)[own] % 2
         else:
             strokes = numbered(own, np.ones((3, 3)))[0][own]
-            halves = np.bincount(strokes).argsort(kind="stable").argsort()[strokes] % 2
+            halves = np.bincount(strokes).argsort(kind="stable").argsort()[strokes] % 2 * (strokes.max() > 2)
         if 0.1 < halves.mean() < 0.9:
             folds[own] = 1 + halves
     return folds

@@ -15,7 +15,6 @@ PARTS = 4  # Gaussians for each class
 _SAMPLE = 1000
 _LEAST_VARIANCE = 0.05**2
 _ROUNDS = 30
-_TOLERANCE = 0.1  # of log likelihood, for each value
 
 
 def _mixture(values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
@@ -46,8 +45,13 @@ class Exposure(NamedTuple):
         """`samples` are the `(n, channels)` standardised values of whole images, and then of each class."""
         return cls(means, gains, *map(np.array, zip(*map(_mixture, samples), strict=True)))
 
-    def matched(self, sample: Array, means: Doubles, gains: Doubles) -> tuple[Doubles, Doubles]:
-        """The means and gains for an image with this `(channels, n)` sample and these of its own."""
+    def matched(
+        self, sample: Array, means: Doubles, gains: Doubles, tolerance: float
+    ) -> tuple[Doubles, Doubles]:
+        """The means and gains for an image with this `(channels, n)` sample and these of its own.
+
+        `tolerance` is the log likelihood of a value that is not worth a change of exposure.
+        """
         values = (sample[:, :: sample.shape[1] // _SAMPLE + 1].T - means) * gains
         with np.errstate(over="ignore"):
             unchanged = np.clip(
@@ -58,7 +62,7 @@ class Exposure(NamedTuple):
             self._refined(values, scale, shift, free) for free in (False, True) for scale, shift in starts
         ]
         # Few classes fit at many exposures, so the simplest explanation that is about as good wins.
-        floor = max(fit[0] for fit in fits) - _TOLERANCE
+        floor = max(fit[0] for fit in fits) - tolerance
         _, scale, shift = next(fit for fit in fits if fit[0] >= floor)
         return means - shift / (scale * gains), scale * gains
 

@@ -13,7 +13,7 @@ NETWORK_FILE = Path(__file__).with_name("same_texture.npz")
 MOST_CLASSES = 32
 _PAIRS_AT_ONCE = 1024
 _SURE_ODDS = 1.5
-_MOST_COST = 0.05  # of the cells; a costlier join is one of two textures
+_MOST_COST = 0.07  # of the cells; a costlier join is one of two textures
 
 
 @cache
@@ -39,10 +39,10 @@ class Merger:
             odds = logits(_network(), inputs).reshape(2, -1).mean(axis=0)
             self.odds[first, second] = self.odds[second, first] = odds
 
-    def costs(self) -> Doubles:
-        """How unlikely each pair is to be one texture, times about the area of the smaller."""
+    def costs(self, power: float = 0.5) -> Doubles:
+        """How unlikely each pair is to be one texture, times a power of about the area of the smaller."""
         inverse = 1 / np.maximum(self.regions.places[:, 0], 1)
-        return np.asarray(np.logaddexp(0, -self.odds) / (inverse[:, None] + inverse))
+        return np.asarray(np.logaddexp(0, -self.odds) / (inverse[:, None] + inverse) ** power)
 
     def join(self, costs: Doubles, most: int) -> list[tuple[int, int]]:
         """Join the cheapest pair, and sure pairs that are each other's cheapest, up to `most` in all."""
@@ -68,8 +68,10 @@ def textures(regions: Regions, count: int | None) -> Array:
     merger, area, left = Merger(regions), regions.places[:, 0].sum(), len(regions.places)
     while left > (count or 1):
         costs = merger.costs()
-        if count is None and left <= MOST_CLASSES and costs.min() > _MOST_COST * area:
-            break
+        if count is None and left <= MOST_CLASSES:
+            costs[merger.costs(1) > _MOST_COST * area] = np.inf
+            if costs.min() == np.inf:
+                break
         left -= len(merger.join(costs, (left - (count or 1) + 1) // 2))
     return np.argsort(np.argsort(-regions.places[:, 0], kind="stable"))[merger.owners]
 

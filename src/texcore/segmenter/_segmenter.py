@@ -21,6 +21,8 @@ from texcore.segmenter._textures import References, discover
 from texcore.segmenter._training import Examples, Model, learn
 
 _PIXELS_A_TEXTURE = 24 * 24
+# Broad textures vary in tone from place to place, and depend on it little.
+_EXPOSURE_TOLERANCE = {"broad": 0.3, "fine": 0.04}
 
 
 class Segmenter:
@@ -196,7 +198,10 @@ class Segmenter:
                     f"image has {len(scene.planes)} distinct channel(s), but the model was fitted on "
                     f"{len(model.exposure.means)}; give it images of the same kind"
                 )
-            scene.means, scene.gains = model.exposure.matched(scene.sample(), scene.means, scene.gains)
+            tolerance = _EXPOSURE_TOLERANCE[self.detail]
+            scene.means, scene.gains = model.exposure.matched(
+                scene.sample(), scene.means, scene.gains, tolerance
+            )
             names, shrink, core = model.classes, model.shrink, model.core
             small = _shrunk(scene, shrink)
             painter = (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from texcore._core.arrays import Array, Bytes, Floats
-from texcore.segmenter._maps import best, one_hot, smoothed
+from texcore.segmenter._maps import best, class_counts, one_hot, smoothed
 from texcore.segmenter._painting import Tile, by_tiles
 from texcore.segmenter._perceptron import logits, trained
 from texcore.segmenter._scene import Box, Scene
@@ -19,6 +19,7 @@ SIGMAS = (1, 2, 4, 8, 16)
 HIDDEN = 32
 _TILE, _REACH = 512, 96
 _N_STEPS, _RATE = 300, 2e-2
+_BALANCE = 0.3  # a class weighs its labelled pixels to this power
 _PLAIN_ACCURACY = 0.93
 _SMOOTH_SHARE, _MOST_SPREAD = 0.65, 32
 _MOST_ROWS = 4000  # of one class in one block
@@ -40,11 +41,13 @@ class PixelClassifier(NamedTuple):
     def fit(cls, blocks: Sequence[Sheet], n_classes: int, seed: int) -> "PixelClassifier":
         """Use context only if the pixels' own values do not tell the strokes apart."""
         rng = np.random.default_rng(seed)
+        votes = np.sum([class_counts(block.labels, n_classes) for block in blocks], axis=0) ** _BALANCE
         for n_scales in (0, len(SIGMAS)):
             parts = [_rows(block, n_scales, rng) for block in blocks if block.labels.any()]
             rows, labels = (np.concatenate(part) for part in zip(*parts, strict=True))
             counts = np.bincount(labels)[labels]
-            chosen = rng.choice(len(rows), 20_000, p=counts**-0.5 / np.sum(counts**-0.5))
+            chances = votes[labels - 1] / counts
+            chosen = rng.choice(len(rows), 20_000, p=chances / chances.sum())
             answers = one_hot(labels[chosen], n_classes + 1)[1:].T
             weights = trained(rows[chosen], answers, (HIDDEN,), _N_STEPS, _RATE, rng)
             if np.average(best(logits(weights, rows).T) + 1 == labels, weights=1 / counts) > _PLAIN_ACCURACY:
@@ -94,12 +97,21 @@ def features(channels: Floats, n_scales: int) -> Iterator[Floats]:
 
 
 def _rows(block: Sheet, n_scales: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
-    labels = (_spread(block) if n_scales else block.labels).ravel()
+    labels = (_spread(block) if n_scales else _cores(block.labels)).ravel()
     own = [np.flatnonzero(labels == label) for label in np.unique(labels[labels > 0])]
     places = np.concatenate([rng.permutation(some)[: int(np.sqrt(_MOST_ROWS * len(some)))] for some in own])
     return np.column_stack([plane.ravel()[places] for plane in features(block.channels, n_scales)]), labels[
         places
     ]
+
+
+def _cores(labels: Bytes) -> Bytes:
+    """The labels without the pixels beside another class, whose tones are mixed, unless a class has no others."""
+    from scipy.ndimage import maximum_filter
+
+    # Negated bytes reverse the order of the labels, and leave 0 the lowest.
+    pure = (maximum_filter(labels, 5) == labels) & (maximum_filter(-labels, 5) == -labels)
+    return np.asarray(labels * (pure | ~np.isin(labels, labels[pure])))
 
 
 def _spread(block: Sheet) -> Bytes:
@@ -121,6 +133,6 @@ def _spread(block: Sheet) -> Bytes:
     claimed = (most >= 0.9 * votes[:, 1:].sum(axis=1)) & (most >= np.minimum(8, votes.sum(axis=1) / 4))
     claims, labels = (claimed * (votes[:, 1:].argmax(axis=1) + 1))[basins], block.labels[tuple(nearest)]
     for label in np.unique(labels):  # a speck too small for a basin of its own is left out by its tone
-        low, high = np.quantile(values[:, block.labels == label], [0.005, 0.995], axis=1)[..., None, None]
+        low, high = np.quantile(values[:, block.labels == label], [0.01, 0.99], axis=1)[..., None, None]
         claims[(labels == label) & ((values < low) | (values > high)).any(axis=0)] = 0
     return np.asarray(labels * (((claims == labels) & (basins > 0)) | (distances == 0)))

@@ -62,7 +62,10 @@ class References(NamedTuple):
         scores = self._by_class(self.means @ white - np.square(self.means).sum(axis=1)[:, None] / 2)
         named = best(relaxed(scores.reshape(-1, *pieces.shape)))
         pieces = connected(np.where(pieces < 0, -1, pieces * len(classes) + named), 8)
-        codes = Regions.of(planes[0], cells, pieces).summary().codes
+        regions = Regions.of(planes[0], cells, pieces)
+        # A small piece has a noisy code, so that of the whole texture which it seems to belong to counts too.
+        own_codes = regions.summary().codes
+        codes = 0.3 * own_codes + 0.7 * grown(regions, np.zeros(len(own_codes), int))[1]
         means = moments(cells, one_hot(pieces, len(codes)))[0]
         gaps = np.square(self.means[:, None] - means @ self.whitener.T).mean(axis=2)
         tones = np.square(self.tones[:, None] - _tones(means)).sum(axis=2)
