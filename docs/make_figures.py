@@ -1,6 +1,6 @@
 """Draw docs/images/FAMILY.png: what each family of descriptors sees in the demo's procedural surfaces.
 
-Run as `python docs/make_figures.py [FAMILY...]`.
+Run as `python -m docs.make_figures [FAMILY...]`.
 """
 
 import io
@@ -13,8 +13,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy.cluster.vq import kmeans2
 
-from texcore import Descriptor, features, maps, transforms
+from tests.inspector.flaws import cloth, painted
+from texcore import Descriptor, Inspector, features, maps, transforms
 from texcore.datasets._surfaces import shaded
+from texcore.report.inspection import overlay
 
 FOLDER = Path(__file__).parent / "images"
 SIDE = 160
@@ -145,8 +147,17 @@ def scale_ladder(first, second, *others):
         chart(axes, title).imshow(far @ other.T, "magma", vmin=0, vmax=1)
 
 
+def inspect(*panels):
+    flaws = ("crack", "stain", "weave", "patch")
+    inspector = Inspector(0.1).fit([cloth(seed) for seed in range(10)])
+    for axes, flaw in zip(panels, flaws, strict=True):
+        image = painted(cloth(20), flaw, 110, 60 if flaw == "crack" else 130)[0]
+        both = np.vstack([np.dstack([image] * 3), overlay(image, inspector.inspect(image))])
+        show(axes, flaw.capitalize(), both, limits=(0, 255))
+
+
 def save(draw):
-    figure = Figure(figsize=(7.2, 2), layout="constrained")
+    figure = Figure(figsize=(7.2, 3.7 if draw is inspect else 2), layout="constrained")
     draw(*figure.subplots(1, 4))
     for axes in figure.axes:
         axes.title.set_fontsize(8.5)
@@ -158,7 +169,7 @@ def save(draw):
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    figures = (scale_ladder, lbp, blobs, car, colour, pulse, fractal, wavelets, textons, glcm)
+    figures = (scale_ladder, lbp, blobs, car, colour, pulse, fractal, wavelets, textons, glcm, inspect)
     families = {draw.__name__: draw for draw in figures}
     for family in sys.argv[1:] or families:
         save(families[family])

@@ -43,8 +43,8 @@ def test_a_set_in_mvtec_layout_is_learned_inspected_and_measured(cli):
     for line in (
         "2 of 5 images are defective",
         "AUROC 100.0%",
-        "recall 100.0% (2 of 2)",
-        "false alarms 0.0% (0 of 3)",
+        "Recall 100.0% (2 of 2)",
+        "False alarms 0.0% (0 of 3)",
     ):
         assert line in run.out
     inspector, verdicts = Inspector.load("model.npz"), table("out/verdicts.csv")

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import texcore
+from tests.images import texture
 from tests.inspector.flaws import FLAWS, cloth, painted
 from texcore.inspector import Inspector, _tiles
 
@@ -88,8 +89,18 @@ def test_seams_and_edges_of_the_good_images_are_normal(inspector):
     assert taught.inspect(painted(framed(20), "spot", 40, 100)[0]).defective
 
 
+@pytest.mark.parametrize("part", [np.s_[90:93], np.s_[:, 40], np.s_[:, :25], np.s_[80:], np.s_[:]])
+@pytest.mark.parametrize("value", [0, 255])
+def test_a_bar_or_a_blank_that_no_good_image_has_is_a_defect(inspector, part, value):
+    image = cloth(55)
+    image[part] = value
+    assert inspector.inspect(image).flagged[part].mean() > 0.5
+
+
 def test_another_material_is_defective_as_a_whole(inspector):
     assert inspector.inspect(cloth(60, (80, 80)).repeat(2, 0).repeat(2, 1)).flagged.mean() > 0.5
+    wall = Inspector().fit(np.vsplit(texture((512, 170), "brick")[:510], 3))
+    assert wall.inspect(np.full((170, 170), 100)).defective
 
 
 @pytest.mark.parametrize(

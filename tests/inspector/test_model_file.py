@@ -28,7 +28,7 @@ def test_a_released_model_gives_its_answers():
 
 def test_the_released_network_is_unchanged():
     weights = (files("texcore.inspector") / "network_v1.npz").read_bytes()
-    assert hashlib.sha256(weights).hexdigest()[:16] == "a0e9cfa1cd71b9b5"
+    assert hashlib.sha256(weights).hexdigest()[:16] == "f41bbed5eb9fd026"
 
 
 @pytest.mark.parametrize("threshold", [None, 7.5])

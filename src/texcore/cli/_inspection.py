@@ -62,10 +62,10 @@ def measures(verdicts: Sequence[Verdict], counts: Doubles | None) -> list[str]:
         return []
     scores, flagged = np.array([(verdict.score, bool(verdict.regions)) for verdict in verdicts]).T
     lines = [f"AUROC {100 * auroc(scores[is_good], scores[~is_good]):.1f}%"]
-    for name, own in (("recall", flagged[~is_good]), ("false alarms", flagged[is_good])):
+    for name, own in (("Recall", flagged[~is_good]), ("False alarms", flagged[is_good])):
         lines.append(f"{name} {100 * own.mean():.1f}% ({own.sum():.0f} of {len(own)})")
     if counts is not None and counts[len(counts) // 2 :].any():
-        lines.append(f"pixel average precision {100 * average_precision(counts):.1f}%")
+        lines.append(f"Pixel average precision {100 * average_precision(counts):.1f}%")
     return lines
 
 

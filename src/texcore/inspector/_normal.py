@@ -20,6 +20,7 @@ _MOST_OWNERS = 12  # more images are dealt into this many piles
 _N_GROUPS = 16
 N_EVIDENCE = kernel.N_VIEWS * _N_GROUPS + 24
 DISTANCE = kernel.N_VIEWS * _N_GROUPS + 2  # the evidence that is the log squared distance from a prototype
+USUAL_DISTANCE = DISTANCE + 5  # its median over the image
 SPOT_CONTRASTS = slice(DISTANCE + 15, DISTANCE + 17)
 _SIDES = np.array([[1], [-1]], np.float32)
 _STRIP = np.full(13, 1 / 25, np.float32)  # a mean of 25 cells along a row or a column

@@ -19,7 +19,7 @@ _OUTLINE_SHARE, _HIGHEST_OUTLINE = 0.3, 3.0
 
 @dataclass(frozen=True)
 class Region:
-    """One connected defect.
+    """One defect.
 
     Attributes
     ----------
@@ -91,10 +91,11 @@ def report(values: Floats, threshold: float) -> Inspection:
     flagged = np.zeros(values.shape, bool)
     if score > threshold:
         outline = max(_HIGHEST_OUTLINE, threshold / 3)
-        trimmed = np.zeros(values.shape, bool)
-        for box, held in _components(values >= min(threshold, outline), values, threshold):
-            trimmed[box] |= held > min(_OUTLINE_SHARE * float(held.max()), outline)
-        for (rows, columns), held in _components(trimmed, values, threshold):
+        # Peaks that a lower ridge joins are one defect.
+        for box, held in _components(values > min(threshold / 2, outline), values, threshold):
+            held[held <= min(_OUTLINE_SHARE * float(held.max()), outline)] = 0
+            tight = _bounds(held > 0)
+            held, (rows, columns) = held[tight], _moved(tight, box)
             flagged[rows, columns] |= held > 0
             row, column = divmod(int(held.argmax()), held.shape[1])
             corners = rows.start, columns.start, rows.stop, columns.stop
@@ -108,11 +109,22 @@ def _components(chosen: Array, values: Floats, threshold: float) -> Iterator[tup
     """For each connected part that peaks above the threshold: its box, and its values with 0 around them."""
     from scipy import ndimage
 
-    rows, columns = np.flatnonzero(chosen.any(axis=1)), np.flatnonzero(chosen.any(axis=0))
-    top, left = int(rows[0]), int(columns[0])
-    labels, _ = ndimage.label(chosen[top : rows[-1] + 1, left : columns[-1] + 1], np.ones((3, 3)))
-    for label, (down, across) in enumerate(ndimage.find_objects(labels), 1):
-        box = np.s_[top + down.start : top + down.stop, left + across.start : left + across.stop]
-        held = values[box] * (labels[down, across] == label)
+    outer = _bounds(chosen)
+    labels, _ = ndimage.label(chosen[outer], np.ones((3, 3)))
+    for label, inner in enumerate(ndimage.find_objects(labels), 1):
+        held = values[outer][inner] * (labels[inner] == label)
         if float(held.max()) > threshold:
-            yield box, held
+            yield _moved(inner, outer), held
+
+
+def _bounds(chosen: Array) -> Box:
+    rows, columns = (np.flatnonzero(chosen.any(axis=axis)).tolist() for axis in (1, 0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
+def _moved(inner: Box, outer: Box) -> Box:
+    """A box within another, in that one's own frame."""
+    rows, columns = (
+        slice(by.start + cut.start, by.start + cut.stop) for cut, by in zip(inner, outer, strict=True)
+    )
+    return rows, columns

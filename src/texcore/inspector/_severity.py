@@ -13,11 +13,12 @@ from texcore._algorithms.blur import blur
 from texcore._core.arrays import Array, Floats
 from texcore.inspector._cells import evenly
 from texcore.inspector._grid import enlarge
-from texcore.inspector._normal import DISTANCE, SPOT_CONTRASTS
+from texcore.inspector._normal import DISTANCE, SPOT_CONTRASTS, USUAL_DISTANCE
 
 _NOVELTY, _SURROUNDINGS, _CONTRAST = 0.5, 0.6, 4.0
 _HIGHLIGHT = 0.6  # a bright mark must be stronger than a dark one: dust and glints are bright
 _DOUBTFUL = -3.0  # log odds below which neither surroundings nor contrast count
+_ALIEN, _ALIEN_SLOPE = 1.5, 10.0
 _REACH = 12  # cells
 
 
@@ -37,4 +38,8 @@ def weighted(odds: Floats, evidence: Sequence[Floats], textured: Array) -> Float
     contrast = np.maximum(bright - _HIGHLIGHT, dark)
     contrast -= np.median(contrast.take(textured[evenly(len(textured), 501)]))
     odds += _CONTRAST * np.maximum(contrast, 0) * (0.5 + 0.5 * np.tanh((odds - _DOUBTFUL) / 2))
+    # Where most of an image is unlike the good ones, it is another material.
+    usual = max(level[USUAL_DISTANCE].max() for level in evidence[:2])
+    if usual > _ALIEN:
+        np.maximum(odds, _ALIEN_SLOPE * (np.minimum(novelty / 3, usual) - _ALIEN), out=odds)
     return odds

@@ -9,7 +9,7 @@ from texcore._core.arrays import Array, Floats
 
 FOUR_TIMES_THE_AREA = 0.7  # what that adds to the peak log odds of a good image
 # The peaks of good images where nothing else is known. The standard deviation counts as four images.
-_USUAL_MEAN, _USUAL_DEVIATION, _PRIOR_WEIGHT = 0.5, 1.2, 4
+_USUAL_MEAN, _USUAL_DEVIATION, _PRIOR_WEIGHT = 1.7, 1.2, 4
 _EVEN_PEAK = -3.5
 
 
@@ -54,8 +54,11 @@ def estimate(peaks: Array, rate: float) -> float:
     quantile = float(np.quantile(peaks, max(1 - max(rate, measured), 0), method="weibull"))
     if rate >= measured:
         return quantile
-    # A defect among the good images should not blind the inspector.
+    # A defect among the good images should not blind the inspector: a far outlier counts as a near one.
     median = np.median(peaks)
-    peaks = np.minimum(peaks, median + 3 * max(1.48 * np.median(np.abs(peaks - median)), _USUAL_DEVIATION))
+    deviation = max(1.48 * np.median(np.abs(peaks - median)), _USUAL_DEVIATION)
+    peaks = np.where(
+        peaks > median + 6 * deviation, median + deviation, np.minimum(peaks, median + 3 * deviation)
+    )
     variance = (count * peaks.var() + _PRIOR_WEIGHT * _USUAL_DEVIATION**2) / (count - 1 + _PRIOR_WEIGHT)
-    return max(quantile, float(peaks.mean() + gumbel * np.sqrt(variance * (1 + 1 / count))))
+    return max(quantile, float(peaks.mean() + gumbel * np.sqrt(variance * (1 + 2 / count))))

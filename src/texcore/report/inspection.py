@@ -29,10 +29,12 @@ REGION_COLUMNS = ("path", "region", "top", "left", "bottom", "right", "area", "p
 _MOST_OVERLAY_PIXELS = 2**22
 _MOST_PASSED_CARDS = 24
 _OUTLINE = (0, 229, 255)
-# The one colour scale: the map as a multiple of the threshold, then red, green, blue and opacity.
-_SCALE = np.array([[0.4, 255, 235, 60, 0], [1, 255, 200, 0, 0.35], [2.5, 235, 20, 20, 0.45]])
-_SCALE_STEPS = 100
-_LEGEND = "Yellow is at the threshold, red is at 2.5 times it or more, and regions are outlined in blue."
+# The one colour scale, as red, green, blue and opacity: at half the threshold, at it, and well above.
+_COLOURS = np.array([[255, 235, 60, 0], [255, 200, 0, 0.3], [235, 20, 20, 0.45]])
+_WELL_ABOVE = 6
+_LEGEND = (
+    f"Yellow is at the threshold, red is {_WELL_ABOVE} or more above it, and regions are outlined in blue."
+)
 
 
 class Verdict(NamedTuple):
@@ -49,11 +51,9 @@ def overlay(image: Array, result: Inspection) -> Bytes:
     step = int(np.ceil((result.map.size / _MOST_OVERLAY_PIXELS) ** 0.5))
     values, flagged = result.map[::step, ::step], result.flagged[::step, ::step]
     pixels = np.array(Image.fromarray(eight_bit(image[::step, ::step])).convert("RGB"))
-    multiples = np.linspace(0, _SCALE[-1, 0], _SCALE_STEPS + 1)
-    table = np.stack([np.interp(multiples, _SCALE[:, 0], column) for column in _SCALE.T[1:]], axis=1)
-    top = max(_SCALE[-1, 0] * result.threshold, 1e-9)
-    tinted = values > _SCALE[0, 0] * result.threshold
-    colours = table[(np.minimum(values[tinted] / top, 1) * _SCALE_STEPS).astype(np.intp)]
+    stops = np.array([0.5, 1, 1]) * result.threshold + [0, 0, _WELL_ABOVE]
+    tinted = values > stops[0]
+    colours = np.stack([np.interp(values[tinted], stops, column) for column in _COLOURS.T], axis=1)
     pixels[tinted] = pixels[tinted] + colours[:, 3:] * (colours[:, :3] - pixels[tinted])
     if result.defective:
         around = binary_dilation(flagged, iterations=2)
