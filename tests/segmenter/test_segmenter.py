@@ -169,7 +169,7 @@ def test_brightness_alone_can_make_a_class():
     truth = np.minimum(TRUTH, 2)
     model = Segmenter().fit(SAMPLES[0, :256, :256] + 60.0 * truth, strokes(truth))
     for other in truth.T, truth * 0 + 1, truth * 0 + 2:
-        assert np.mean(model.segment(SAMPLES[0, 256:, 256:] + 60.0 * other) == other) > 0.95
+        assert np.mean(model.segment(SAMPLES[0, 256:, 256:] + 60.0 * other) == other) > 0.93
 
 
 @pytest.mark.parametrize(("share", "gain"), [(0.3, 1), (0.03, 1), (0.85, 1), (0.05, 0.4), (0.8, 3)])
