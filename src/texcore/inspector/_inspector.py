@@ -62,7 +62,8 @@ class Inspector:
     def false_alarm_rate(self, rate: float) -> None:
         self._rate = _threshold.checked_rate(rate)
         self._given_threshold: float | None = None
-        self._estimated_threshold = surprise(_threshold.estimate(self._held_out_odds(), self._rate))
+        odds = _threshold.estimate(self._held_out_odds(), self._rate) + _threshold.margin(self.n_images)
+        self._estimated_threshold = surprise(odds)
 
     @property
     def threshold(self) -> float:

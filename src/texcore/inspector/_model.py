@@ -61,7 +61,7 @@ def fit(images: Images, executor: Executor | None, progress: Callable[[int], Non
     held = [jobs[index]._replace(label=str(index % n_folds)) for index in evenly(len(jobs), MOST_HELD_OUT)]
     found = run(partial(_peak, kind, folds), held, len(held), executor=executor, progress=progress)
     peaks = np.array([peak for _, peak in found], np.float32)
-    return Model(kind, normals, peaks + _threshold.FOUR_TIMES_THE_AREA * (count == 1), count)
+    return Model(kind, normals, peaks, count)
 
 
 def cell_odds(picture: Picture, kind: Kind, normals: Normals | None) -> Floats:

@@ -235,7 +235,7 @@ def _seeds(cells: Floats, count: int) -> Floats:
     while len(chosen) < count:
         chosen.append(int(gaps.argmax()))
         np.minimum(gaps, halves + halves[chosen[-1]] - cells @ cells[chosen[-1]], out=gaps)
-    return cells.take(chosen, axis=0)
+    return np.asarray(cells[chosen])
 
 
 def _sums(rows: Floats, labels: Array) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 from texcore._core import options
 from texcore._core.arrays import Array, Floats
 
-FOUR_TIMES_THE_AREA = 0.7  # what that adds to the peak log odds of a good image
 # The peaks of good images where nothing else is known. The standard deviation counts as four images.
 _USUAL_MEAN, _USUAL_DEVIATION, _PRIOR_WEIGHT = 1.7, 1.2, 4
 _EVEN_PEAK = -3.5
@@ -27,6 +26,11 @@ def guess_note(n_images: int, rate: float) -> str:
         f"the threshold is a guess: a false-alarm rate of {100 * rate:g}% takes {enough(rate)} good images "
         f"to measure, and there {'is' if n_images == 1 else 'are'} {n_images}"
     )
+
+
+def margin(n_images: int) -> float:
+    """Log odds to add for the differences between specimens that one or two images cannot show."""
+    return 4.5 / n_images**2 if n_images else 0.0
 
 
 def roughness(odds: Floats, inside: Array | None) -> float:
