@@ -87,3 +87,14 @@ def test_a_scheduler_that_does_not_answer_is_one_line(cli, paths, monkeypatch):
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
         run = cli("extract", "wood", "-o", "out.npz", "--scheduler", address)
     assert (run.status, run.err.count("\n"), address in run.err) == (1, 1, True)
+
+
+def test_inspection_on_a_cluster_gives_the_local_verdicts(client, paths, cli):
+    command = "inspect", *paths[:6], *(part for path in paths[6:9] for part in ("--good", path)), "-o", "out"
+    verdicts = []
+    for where in ((), ("--scheduler", client.scheduler.address)):
+        assert cli(*command, *where).status in (0, 4)
+        with open("out/verdicts.csv") as stream:
+            verdicts.append(stream.readlines())
+    assert verdicts[0] == verdicts[1]
+    assert len(verdicts[0]) == 7

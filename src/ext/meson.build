@@ -12,7 +12,7 @@ endforeach
 # Kernels are built for baseline and AVX2, but for these, which gain nothing from AVX2:
 baseline_only = ['car_invariants', 'histogram', 'openmp', 'window_histograms', 'window_magnitudes']
 # And these are behind the descriptors that gain from AVX-512:
-also_avx512 = ['car_lags', 'density', 'gabor', 'ladder', 'multifractal', 'pulse']
+also_avx512 = ['car_lags', 'density', 'gabor', 'inspection', 'ladder', 'multifractal', 'pulse']
 
 cc = meson.get_compiler('c')
 openmp = dependency('openmp', language: 'c', required: get_option('openmp'))

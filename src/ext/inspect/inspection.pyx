@@ -14,7 +14,7 @@ from filter_rows cimport filter_across, filter_along
 
 cdef enum:
     RUN = 32  # pixels that a filter sums in registers
-    OUTPUTS = 4  # planes that a layer sums in registers, 16 cells at a time
+    OUTPUTS = 8  # planes that a layer sums in registers
     MOST_TERMS = 144
     VIEWS = 5
     END = -0x7FFFFFFF  # the offset that ends a filter's taps
@@ -322,21 +322,20 @@ cdef inline void weigh_block(
     const float* block, const float* weights, Py_ssize_t n_terms, float_out out
 ) noexcept nogil:
     """Sums of `block[term, 16]` times `weights[term, OUTPUTS]`, which stay in registers."""
-    cdef float sums[2 * OUTPUTS]
+    cdef float sums[OUTPUTS]
     cdef Py_ssize_t lane, member, term
-    for lane in range(8):  # the compiler vectorises this outer loop
-        for member in range(2 * OUTPUTS):
+    for lane in range(16):  # the compiler vectorises this outer loop
+        for member in range(OUTPUTS):
             sums[member] = 0
         term = 0
         while True:
             for member in range(OUTPUTS):
-                sums[2 * member] += weights[term * OUTPUTS + member] * block[16 * term + lane]
-                sums[2 * member + 1] += weights[term * OUTPUTS + member] * block[16 * term + 8 + lane]
+                sums[member] += weights[term * OUTPUTS + member] * block[16 * term + lane]
             term += 1
             if term == n_terms:
                 break
-        for member in range(2 * OUTPUTS):
-            out[8 * member + lane] = sums[member]
+        for member in range(OUTPUTS):
+            out[16 * member + lane] = sums[member]
 
 
 cdef void layer_run(
