@@ -34,7 +34,7 @@ def patch_scores(planes, whiteners, shifts, constants):
     patches = np.dstack([part.reshape(*part.shape[:2], -1) for part in parts])
     lengths = np.square(np.einsum("kij,yxj->kyxi", whiteners, patches) + shifts[:, None, None]).sum(axis=3)
     scores = constants[:, None, None] - (4 + patches.shape[2]) / 2 * np.log1p(lengths / 4)
-    return np.maximum(scores - scores.max(axis=0), -6)
+    return np.maximum(scores - scores.max(axis=0), -4)
 
 
 def unet(weights, image):

@@ -69,7 +69,7 @@ def test_odd_input_cell_products(rows, columns):
 
 @pytest.mark.parametrize(
     ("n_channels", "n_classes", "depth", "shape"),
-    [(1, 2, 2, (1, 8, 8)), (3, 3, 3, (3, 16, 44)), (16, 5, 5, (1, 64, 96))],
+    [(1, 2, 2, (1, 8, 8)), (3, 3, 3, (3, 16, 44)), (16, 5, 6, (1, 128, 128))],
 )
 def test_odd_input_unet(n_channels, n_classes, depth, shape):
     weights, images = random_weights(n_channels, n_classes, depth), normal(0, n_channels, *shape)

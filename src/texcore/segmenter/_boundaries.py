@@ -16,10 +16,11 @@ from texcore.segmenter._maps import doubled, halved, interiors, settled, smoothe
 
 _PATCH = 4
 _FREEDOM = 4
-_LOWEST_SCORE = -6
+_LOWEST_SCORE = -4
 _PATCHES_A_CLASS = 800
 _NEARBY = 3  # cells
-_TEMPERATURE, _MOST_EVIDENCE, _PRIOR = 8, 3, 0.2
+_POOLING, _REACH, _PULL = 1, 3, 8  # sigmas at half size, and the Potts model's strength
+_TEMPERATURE, _MOST_EVIDENCE, _PRIOR = 8, 4, 0.15
 
 
 class Students(NamedTuple):
@@ -97,13 +98,13 @@ class Calibration(NamedTuple):
         )
         evidence = np.empty((count, *features.shape[1:]), np.float32)
         segments.cell_products(features, slopes, np.einsum("kjyx,kjyx->kyx", slopes, means) / -2, evidence)
-        evidence = smoothed(evidence, 1)
+        evidence = smoothed(evidence, _POOLING)
         prior = doubled(np.log(smoothed(shares, 1.5) + np.float32(1e-6)), 2)
         # A class from far away must not set the level at which the others' evidence is cut off.
         evidence -= (evidence + np.minimum(prior + np.float32(4.6), 0) * np.float32(1e3)).max(axis=0)
         evidence.clip(-_MOST_EVIDENCE, 0, out=evidence)
         evidence += _PRIOR * prior
-        return settled(evidence, 3, 8, 3, 4)
+        return settled(evidence, _REACH, _PULL, _REACH, 4)
 
 
 def _local_means(cells: Floats, weights: Floats, means: Floats) -> Floats:

@@ -13,9 +13,9 @@ from texcore.segmenter._painting import Tile, by_tiles
 from texcore.segmenter._scene import Box, Scene
 from texcore.segmenter._sheet import MARGIN, Sheet
 
-_TILE = 768
-_DEPTH, _SIDE, _N_CROPS = 5, 96, 4
-_FEWEST_STEPS, _MOST_STEPS = 200, 900
+_TILE = 1024
+_DEPTH, _SIDE, _N_CROPS = 6, 128, 2
+_FEWEST_STEPS, _MOST_STEPS = 200, 1200
 _RATE, _DECAY = 8e-3, 0.02
 _RARITY = 0.25  # a class's pixels weigh its share of the labels to minus this power
 _CONTRAST, _BRIGHTNESS, _COLOUR, _NOISE = 0.2, 0.3, 0.05, 0.15
@@ -41,7 +41,7 @@ class Network(NamedTuple):
         rng = np.random.default_rng(seed)
         counts = 1 + np.sum([class_counts(block.labels, n_classes) for block in blocks], axis=0)
         rarity = np.r_[0, (counts / counts.max()) ** -_RARITY].astype(np.float32)
-        n_steps = int(np.clip(np.sqrt(counts.sum()), _FEWEST_STEPS, _MOST_STEPS))
+        n_steps = int(np.clip(1.5 * np.sqrt(counts.sum()), _FEWEST_STEPS, _MOST_STEPS))
         shapes = _unet.shapes(len(blocks[0].channels), n_classes, _DEPTH)
         optimiser, crops = (
             Adam(shapes, n_steps, _RATE, _DECAY, rng),
@@ -63,6 +63,7 @@ class Network(NamedTuple):
         def work(tile: Box) -> Tile:
             # Tiles start at multiples of the coarsest level's pixel, so that they agree.
             box = tile.grown(reach + -reach % MARGIN).within(scene.box.grown(MARGIN)).rounded(MARGIN)
+            box = box._replace(height=max(box.height, _SIDE), width=max(box.width, _SIDE))
             return Tile(tile, box, _unet.scores(self.weights, scene.read(box)[:, None])[:, 0])
 
         return by_tiles(work, scene, _TILE)

@@ -42,7 +42,9 @@ def reach(depth: int) -> int:
 
 
 def scores(weights: Sequence[Floats], images: Floats, trace: Trace | None = None) -> Floats:
-    """`(classes, n, H, W)` logits of `(channels, n, H, W)` images, whose sides are multiples of 2**depth."""
+    """`(classes, n, H, W)` logits of `(channels, n, H, W)` images, whose sides every level can halve."""
+    if min(images.shape[2:]) < 2 << depth_of(weights):  # the kernel needs 4x4 pixels on the coarsest level
+        raise ValueError(f"images of shape {images.shape} are too small for the network")
     layers = iter(zip(weights[:-2:2], weights[1:-2:2], strict=True))
 
     def convolved(stack: Floats, inside: Floats) -> Floats:
