@@ -22,12 +22,15 @@ FIRST_PATCH_SEED = 1000  # lower seeds guided the design
 
 
 class Forest:
-    """scikit-image's trainable segmentation, as in its gallery."""
+    """scikit-image's trainable segmentation, as in its gallery, on standardised images."""
+
+    def features(self, image):
+        return peer_features(((image - image.mean()) / image.std()).astype(np.float32))
 
     def fit(self, images, labels):
         from sklearn.ensemble import RandomForestClassifier
 
-        rows = np.vstack([peer_features(image)[own > 0] for image, own in zip(images, labels, strict=True)])
+        rows = np.vstack([self.features(image)[own > 0] for image, own in zip(images, labels, strict=True)])
         classes = np.concatenate([own[own > 0] for own in labels])
         self.forest = RandomForestClassifier(
             50, max_depth=10, max_samples=min(len(rows), 50_000), random_state=0
@@ -36,7 +39,7 @@ class Forest:
         return self
 
     def segment(self, image):
-        return self.forest.predict(peer_features(image).reshape(image.size, -1)).reshape(image.shape)
+        return self.forest.predict(self.features(image).reshape(image.size, -1)).reshape(image.shape)
 
 
 def from_one(labels):
@@ -136,9 +139,7 @@ def main():
         1000 * np.mean([least_seconds(partial(call, image), 1) for image, _ in sets["Mosaics"][:5]])
         for call in (Segmenter(5).segment, peer_features)
     )
-    print(
-        f"\n512x512, one thread: {ours:.0f} ms; scikit-image's features {peer:.0f} ms; {peer / ours:.2f}x"
-    )
+    print(f"\n512x512, one thread: {ours:.0f} ms; scikit-image's features {peer:.0f} ms; {peer / ours:.2f}x")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The `Segmenter` class."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
@@ -266,7 +267,11 @@ def pixel_counts(labels: ArrayLike) -> dict[int, int]:
     flat = np.ma.filled(labels, 0).ravel()
     if flat.dtype.kind not in "uib":
         raise TypeError(f"labels has dtype {flat.dtype}; it must hold whole numbers")
-    return {int(label): int(np.count_nonzero(flat == label)) for label in np.unique(flat) if label > 0}
+    counts: Counter[int] = Counter()
+    for part in np.array_split(flat, flat.size // 2**22 + 1):
+        found, sizes = np.unique(part, return_counts=True)
+        counts.update(dict(zip(map(int, found), sizes.tolist(), strict=True)))
+    return {label: counts[label] for label in sorted(counts) if label > 0}
 
 
 def _is_one(labels: Any, images: Any) -> bool:

@@ -106,7 +106,7 @@ def _rows(block: Sheet, n_scales: int, rng: np.random.Generator) -> tuple[Floats
 
 
 def _cores(labels: Bytes) -> Bytes:
-    """The labels without the pixels beside another class, whose tones are mixed, unless a class has no others."""
+    """The labels without the pixels beside another class, whose tones are mixed, if any others are left."""
     from scipy.ndimage import maximum_filter
 
     # Negated bytes reverse the order of the labels, and leave 0 the lowest.
