@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texcore._algorithms import rungs
-from texcore._algorithms.blur import blur
+from texcore._algorithms.blur import blur, symmetric_filter
 from texcore._algorithms.ladder_network import CODE_LENGTH, MOST_DEVIATIONS, NETWORK_FILE, encode
 from texcore._algorithms.views import Pyramid, Region, View
 from texcore._core import options
@@ -26,6 +26,7 @@ _RADII, _FOLDS = (1, 2, 3, 5, 7), (2, 4, 6)
 _LEAST_CONTRAST, _LEAST_SIZE = 1e-3, 4e-4  # the second is a tenth of an 8-bit step, in octaves of light
 _LEAST_VARIANCE = 1e-4
 _FILL_BLUR = 3
+_FIRST_SHARPENED, _FEWEST_SHARPENED = 3, 400_000  # a view; a picture's pixels
 
 #: The names of one view's features, block by block.
 BLOCKS = {
@@ -74,6 +75,9 @@ def describe(pyramid: Pyramid, region: Region) -> Doubles | None:
         if view.mask is not None and np.count_nonzero(view.mask) < rungs.FEWEST_PIXELS:
             break
         planes = _filled(view)
+        if count >= _FIRST_SHARPENED and (amount := _sharpening(pyramid, sizes[0])):
+            taps = np.array([1 + 2 * amount, -amount], np.float32)
+            planes = np.stack([symmetric_filter(plane, taps) for plane in planes])
         if not ladder.rung_sums(
             *rungs.kernel_inputs(_log_luma(planes, pyramid.blacks), view.mask, 1), sums[count : count + 1]
         ):
@@ -128,6 +132,17 @@ def _log_luma(planes: Floats, blacks: Doubles) -> Floats:
     np.log(np.maximum(curved, np.float32(0.1), out=curved), out=curved)
     curved *= knee
     return curved
+
+
+def _sharpening(pyramid: Pyramid, first_sizes: Floats) -> float:
+    """A large picture with no detail at the pixel was enlarged, or has its lens's blur already.
+
+    Shrinking would blur it twice over, so that it could not match a smaller picture of the same detail.
+    """
+    if pyramid.shape[0] * pyramid.shape[1] < _FEWEST_SHARPENED:
+        return 0.0
+    fine, coarse = first_sizes[0, :2]
+    return float(np.interp(fine / coarse, [0.33, 0.5], [0.13, 0]))
 
 
 def _filled(view: View) -> Floats:
