@@ -83,6 +83,13 @@ def test_a_column_added_to_a_csv(cli, command, place, heading):
     assert_needs_force(cli, command, "out.csv", "out.csv")
 
 
+def test_a_label_corrected_by_hand(cli):
+    cli("extract", "wood", "-o", "out.csv")
+    assert cli("extract", "wood", "-o", "out.csv").status == 0
+    Path("out.csv").write_text(Path("out.csv").read_text().replace(",oak,", ",elm,"))
+    assert_needs_force(cli, "extract wood -o", "out.csv", "label")
+
+
 def test_no_descriptors_own_columns_pass_for_added_ones():
     for name in set(BUILT_IN) - {"dinov2"}:
         descriptor = fitted(name)

@@ -26,11 +26,13 @@ class EarlierTable:
         self._refuse_columns(_added_columns(self._outline))
         blank = [0] * len(keys["path"])
         rows = zip(map(file_key, keys["path"]), map(int, keys.get("region", blank)), strict=True)
-        self._is_labelled = dict(zip(rows, map(bool, keys.get("label", blank)), strict=True))
+        self._labels: dict[tuple[str, int], set[str]] = {}
+        for row, label in zip(rows, keys.get("label", blank), strict=True):
+            self._labels.setdefault(row, set()).update([str(label)] if label else [])
 
     def covering(self, jobs: Iterable[Job]) -> Iterator[Job]:
         """The jobs, if they include every file of the table."""
-        missing = {path for path, _ in self._is_labelled}
+        missing = {path for path, _ in self._labels}
         for job in jobs:
             missing.discard(file_key(job.name))
             yield job
@@ -45,11 +47,11 @@ class EarlierTable:
         if outline.descriptors == self._outline.descriptors:
             names = set(outline.feature_names)
             self._refuse_columns([name for name in self._outline.feature_names if name not in names])
-        missing = self._is_labelled.copy()
+        missing = self._labels.copy()
         for job, row in rows:
             key = file_key(job.name), row.region.region if row.region else 0
-            if job.label or not missing.get(key):
-                missing.pop(key, None)
+            if left := missing.pop(key, set()) - {job.label}:  # a label may have been corrected by hand
+                missing[key] = left
             yield job, row
         if missing:
             what = f"has {len(missing):,} row(s) or label(s) that this run lacks, as for {min(missing)[0]}"
