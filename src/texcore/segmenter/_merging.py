@@ -13,6 +13,7 @@ NETWORK_FILE = Path(__file__).with_name("same_texture.npz")
 MOST_CLASSES = 32
 _PAIRS_AT_ONCE = 1024
 _SURE_ODDS = 1.5
+_CLEAR_ODDS, _CLEAR_CELLS = -1.3, 3000  # a smaller image gives less clear odds
 _MOST_COST = 0.07  # of the cells; a costlier join is one of two textures
 
 
@@ -71,6 +72,9 @@ def textures(regions: Regions, count: int | None) -> Array:
         if count is None and left <= MOST_CLASSES:
             costs[merger.costs(1) > _MOST_COST * area] = np.inf
             if costs.min() == np.inf:
+                # Where no two regions differ clearly, they are the drifts of one texture.
+                if merger.odds[merger.odds > -np.inf].min() > _CLEAR_ODDS * min(area / _CLEAR_CELLS, 1):
+                    return np.zeros_like(merger.owners)
                 break
         left -= len(merger.join(costs, (left - (count or 1) + 1) // 2))
     return np.argsort(np.argsort(-regions.places[:, 0], kind="stable"))[merger.owners]
