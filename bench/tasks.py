@@ -1,6 +1,6 @@
 """Seconds for each task through each interface, at a usual size and at ten times it: `python -m bench.tasks`.
 
-A ratio far over 10, or a command far slower than its Python, is a gap to profile. Commands run in this process.
+A ratio far over 10, or a command far slower than its Python, is a gap to profile.
 """
 
 import io
@@ -36,7 +36,8 @@ def command(line):
         try:
             texcore(line.split())
         except SystemExit as stop:
-            assert stop.code in (0, None, 4), errors.getvalue()
+            if stop.code not in (0, None, 4):
+                raise RuntimeError(errors.getvalue()) from None
 
 
 def calls(many):
@@ -46,7 +47,7 @@ def calls(many):
     (large, *good), _ = folder("large", 4, 1, shape)
     mosaic = np.hstack([texture((shape[0], shape[1] // 3), name) for name in PHOTOGRAPHS])
     Image.fromarray(mosaic).save("mosaic.png", compress_level=1)
-    model, classifier, inspector = Recognizer(), TextureClassifier(), Inspector()
+    model, classifier, inspector = Recognizer(), TextureClassifier(), Inspector(false_alarm_rate=0.3)
     return {
         "`Recognizer.fit`": lambda: model.fit(paths, labels),
         "`TextureClassifier.fit`": lambda: classifier.fit(paths, labels),

@@ -30,4 +30,6 @@ def test_example_makes_a_picture(script, tmp_path):
     assert all(read_image(path).std() > 0 for path in pictures)
     if script.stem == "defect_spotting":
         found = np.array(re.findall(r"row (\d+), column (\d+)", done.stdout), int)
-        np.testing.assert_allclose(sorted(found.tolist(), key=sum), [(80, 100), (207, 260), (80, 405)], atol=10)
+        np.testing.assert_allclose(
+            sorted(found.tolist(), key=sum), [(80, 100), (207, 260), (80, 405)], atol=10
+        )

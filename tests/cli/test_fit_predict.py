@@ -191,7 +191,10 @@ def test_bad_queries_are_named_and_the_rest_labelled(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("fit", "references", "-d", "lbp", "-o", "references/brick/1.png"), "is no texcore model"),
+        (
+            ("fit", "references", "-d", "lbp", "-o", "references/brick/1.png"),
+            "is no texcore recognizer model",
+        ),
         (("fit", "references", "-d", "lbp", "-o", "nowhere/model.npz"), "folder that exists"),
         (("extract", "references", "-o", "model.npz"), "is no texcore feature table"),
         ((*FIT, "--threshold", "far"), "--threshold far"),

@@ -17,6 +17,7 @@ from texcore._algorithms.ladder_network import encode
 from texcore._algorithms.surface import luma
 from texcore._algorithms.views import Pyramid, Region
 from texcore._core.arrays import Array, Doubles, Floats
+from texcore._core.blas import one_blas_thread
 
 MOST_PARTS = 3
 
@@ -78,6 +79,7 @@ class _Cells:
         return float(np.log(np.add(measures, 0.05)) @ _ODDS[:-1] + _ODDS[-1])
 
 
+@one_blas_thread()
 def find_parts(pyramid: Pyramid) -> tuple[float, list[tuple[Region, float]]]:
     """The cost of the whole frame, and its parts with theirs. A frame of one texture has no parts."""
     height, width = pyramid.shape

@@ -11,6 +11,7 @@ from texcore._algorithms.ladder_network import CODE_LENGTH, MOST_DEVIATIONS, NET
 from texcore._algorithms.views import Pyramid, Region, View
 from texcore._core import options
 from texcore._core.arrays import Array, Doubles, Floats
+from texcore._core.blas import one_blas_thread
 from texcore._core.gate import admit
 from texcore._core.kernels import ladder
 from texcore._core.kernels import views as kernel
@@ -65,6 +66,7 @@ def describe_whole(pyramid: Pyramid) -> Doubles:
     return row
 
 
+@one_blas_thread()
 def describe(pyramid: Pyramid, region: Region) -> Doubles | None:
     """The features of a region, view by view, or None if it is too small."""
     sums = np.empty((N_VIEWS, ladder.N_SUMS))

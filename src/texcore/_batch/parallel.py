@@ -14,6 +14,7 @@ from itertools import islice
 from time import perf_counter
 from typing import TypeAlias, TypeVar
 
+from texcore._core.blas import one_blas_thread
 from texcore._core.threads import get_num_threads, serial, with_room
 
 Job = TypeVar("Job")
@@ -68,7 +69,8 @@ def _on_threads(
 ) -> Iterator[list[Result]]:
     pool, stop = ThreadPoolExecutor(n_threads, "texcore"), threading.Event()
     try:
-        yield from _shared(work, jobs, count, pool, stop, pace)
+        with one_blas_thread():
+            yield from _shared(work, jobs, count, pool, stop, pace)
     finally:
         stop.set()
         pool.shutdown(wait=False)
@@ -121,6 +123,6 @@ def _run_chunk(
     work: Callable[[Job], Result], chunk: list[Job], stop: threading.Event | None, _nonce: bytes
 ) -> Timed[Result]:
     began = perf_counter()
-    with serial():
+    with serial(), one_blas_thread():
         results = [work(job) for job in chunk if not (stop and stop.is_set())]
     return results, perf_counter() - began

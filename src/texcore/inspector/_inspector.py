@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from texcore._batch import Images, Job, Overlays, Source
 from texcore._core import options
+from texcore._core.blas import one_blas_thread
 from texcore.inspector import _model, _model_file, _threshold
 from texcore.inspector._result import Inspection, pixel_map, report, surprise
 from texcore.inspector._tiles import admitted, kind_of
@@ -129,6 +130,7 @@ class Inspector:
             warnings.warn(_threshold.guess_note(self.n_images, self._rate), stacklevel=2)
         return self
 
+    @one_blas_thread()
     def inspect(self, image: Source, mask: Source | None = None) -> Inspection:
         """Score an image, and outline its defects.
 

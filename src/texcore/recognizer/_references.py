@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from texcore._algorithms import voting
 from texcore._algorithms.surface import CHROMA, N_VIEWS
 from texcore._algorithms.surface_distance import VIEW_SEARCH, is_coloured
 from texcore._core.arrays import Array, Doubles
+from texcore._core.blas import one_blas_thread
 from texcore.descriptor import Descriptor
 from texcore.recognizer._frames import Frames, best_of_each, surface_columns, surface_index
 from texcore.recognizer._joined import Joined, columns_of
@@ -21,6 +23,7 @@ from texcore.recognizer._tuning import Tuning, log_probabilities, tune
 _DISTANCES_PER_BLOCK, _QUERIES_PER_BLOCK = 2**20, 256
 # Past so many references, `add` keeps what was learned until they have grown by this factor.
 _ALWAYS_LEARN, _GROWTH = 300, 1.2
+_MANY_REFERENCES = 1000  # whose products gain from the threads of BLAS
 _THRESHOLD_SAMPLES = 1000
 _SHARE_OF_CLASS_GAP = 2 / 3
 # A cosine's threshold by the mean distance between classes, and its factor by the share to keep.
@@ -55,7 +58,8 @@ class References:
     def learned(
         cls, descriptor: Descriptor, features: Doubles, labels: Array, sources: Array, groups: Array
     ) -> "References":
-        descriptor = copy.copy(descriptor).fit_distance(features, labels)
+        with _blas_for(len(labels)):
+            descriptor = copy.copy(descriptor).fit_distance(features, labels)
         references = cls(descriptor, features, labels, sources, groups, len(labels))
         if references.pooled:
             tuning = references.tuning
@@ -118,7 +122,8 @@ class References:
             experts = list(
                 zip(descriptor.experts, columns_of(self.features, len(descriptor.parts)), strict=True)
             )
-        return tune(experts, self.features, self.codes, self.groups, self.pooled)
+        with one_blas_thread():
+            return tune(experts, self.features, self.codes, self.groups, self.pooled)
 
     def probabilities(self, class_distances: Doubles) -> Doubles:
         return np.exp(log_probabilities(class_distances, self.known_temperature or self.tuning.temperature))
@@ -132,11 +137,12 @@ class References:
         for start in range(0, len(grey), size):
             images = np.arange(start, min(start + size, len(grey)))
             kinds = [images[~grey[images]], images[grey[images]]]
-            found = [
-                (self._in_grey if kind else self)._answers(frames, some)
-                for kind, some in enumerate(kinds)
-                if len(some)
-            ]
+            with _blas_for(len(self.labels) * self.pooled):
+                found = [
+                    (self._in_grey if kind else self)._answers(frames, some)
+                    for kind, some in enumerate(kinds)
+                    if len(some)
+                ]
             order = np.argsort(np.concatenate(kinds))
             yield Answers(*(np.concatenate(column)[order] for column in zip(*found, strict=True)))
 
@@ -232,6 +238,10 @@ class References:
         }
         descriptor.distance_state = {**(descriptor.distance_state or {}), **tuned}
         return replace(self, descriptor=descriptor, features=features)
+
+
+def _blas_for(n_references: int) -> AbstractContextManager[None]:
+    return one_blas_thread() if 0 < n_references < _MANY_REFERENCES else nullcontext()
 
 
 def _tuned(descriptor: Descriptor, size: float, weights: Doubles) -> dict[str, Array]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from texcore._batch import Images, Job, Overlays, Source
 from texcore._core import options
 from texcore._core.arrays import Array, Floats
+from texcore._core.blas import one_blas_thread
 from texcore._storage.archive import MODEL, reading
 from texcore.segmenter import _model_file
 from texcore.segmenter._maps import best, softmax
@@ -90,6 +91,7 @@ class Segmenter:
             return self._detail
         return "broad" if isinstance(self._model.core, References) else "fine"
 
+    @one_blas_thread()
     def fit(
         self,
         images: Source | Iterable[Source],
@@ -135,6 +137,7 @@ class Segmenter:
         )
         return self
 
+    @one_blas_thread()
     def segment(self, image: Source, mask: Source | None = None) -> Array:
         """Label every pixel.
 
@@ -159,6 +162,7 @@ class Segmenter:
             labels *= scene.inside
         return labels
 
+    @one_blas_thread()
     def predict_proba(self, image: Source, mask: Source | None = None) -> Floats:
         """Give each class's probability at every pixel.
 
