@@ -1,8 +1,6 @@
 """The files of `texcore inspect`: its output folder, and the labels of MVTec's layout."""
 
-import hashlib
 import os
-import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -13,10 +11,10 @@ import numpy as np
 from texcore._batch import Job, Row
 from texcore._batch.runner import Runner
 from texcore._core.arrays import Array, Doubles
-from texcore._storage.files import atomic_write
+from texcore.cli._folder import check_pictures, downwards, fingerprint, make_folder, write_picture
 from texcore.cli._outputs import check_output
 from texcore.inspector import Inspector, Region, auroc, average_precision, pixel_counts
-from texcore.io import read_labels, write_image, written_kind
+from texcore.io import read_labels
 from texcore.report import inspection as report
 from texcore.report.gallery import is_gallery
 from texcore.report.inspection import Verdict
@@ -79,8 +77,7 @@ class OutputFolder:
         self._jobs, self._is_guarded = [], False
         taken: set[str] = set()
         for job in jobs:
-            # A manifest may point above its own folder.
-            stem = os.path.join(*(part for part in Path(job.relative).with_suffix("").parts if part != ".."))
+            stem = str(downwards(Path(job.relative).with_suffix("")))
             name, copy = stem, 1
             while name.casefold() in taken:
                 name = f"{stem}-{(copy := copy + 1)}"
@@ -89,9 +86,7 @@ class OutputFolder:
 
     def check(self, inputs: Sequence[Path | None], force: bool) -> None:
         """Make the folder, and refuse to replace anything but earlier results."""
-        if self._root.exists() and not self._root.is_dir():
-            raise ValueError(f"the output {self._root} is a file; give a folder")
-        self._root.mkdir(parents=True, exist_ok=True)
+        make_folder(self._root)
         verdicts, regions, page = self.lists
         is_verdicts, is_regions = (
             partial(has_columns, ",".join(columns))
@@ -102,11 +97,7 @@ class OutputFolder:
             refuse_part(verdicts, (job.name for job in self._jobs))
         check_output(regions, inputs, "list of regions", is_regions, force)
         check_output(page, inputs, "inspection page", partial(is_gallery, command="inspect"), force)
-        for job in self._jobs:
-            for path in filter(Path.exists, self._pictures(job)):
-                check_output(
-                    path, [job.name, *inputs], "picture", lambda path: bool(written_kind(path)), force
-                )
+        check_pictures(self._jobs, self._pictures, inputs, force)
 
     @contextmanager
     def inspecting(
@@ -114,7 +105,7 @@ class OutputFolder:
     ) -> Iterator[tuple[list[Verdict], Doubles | None]]:
         """The verdicts, and the summed `pixel_counts` if every image has them. The block may be resumed."""
         work = partial(_inspect, inspector, self._pictures)
-        settings = f"inspect {hashlib.sha256(pickle.dumps(work)).hexdigest()}"
+        settings = fingerprint("inspect", work)
         with runner.resuming(work, self._jobs, self.lists[0], settings, self._pictures) as done:
             verdicts, total, n_counted = [], np.zeros(1), 0
             for job, (first, *others) in done:
@@ -144,11 +135,9 @@ def _inspect(inspector: Inspector, pictures: "partial[list[Path]]", job: Job) ->
     image = job.pixels()
     result = inspector.inspect(image)
     truth = _true_defects(job, result.map.shape)
-    contents = (report.overlay(image, result), "overlay", "png"), (result.map, "map", "tiff")
-    for path, (pixels, kind, format) in zip(pictures(job), contents, strict=False):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as stream:
-            write_image(stream, np.asarray(pixels), kind, format=format, like=job.name)
+    contents = (report.overlay(image, result), "overlay"), (result.map, "map")
+    for path, (pixels, kind) in zip(pictures(job), contents, strict=False):
+        write_picture(path, np.asarray(pixels), kind, job)
     first = np.r_[result.score, () if truth is None else pixel_counts(result.map, truth)]
     return [Row(first), *(Row(np.r_[one.peak, one.area, one.position, one.box]) for one in result.regions)]
 

@@ -1,7 +1,5 @@
 """The output folder of `texcore segment`."""
 
-import hashlib
-import pickle
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,9 +8,8 @@ import numpy as np
 
 from texcore._batch import Job, Row
 from texcore._batch.runner import Runner
-from texcore._storage.files import atomic_write
+from texcore.cli._folder import check_pictures, downwards, fingerprint, make_folder, write_picture
 from texcore.cli._outputs import check_output
-from texcore.io import write_image, written_kind
 from texcore.report.records import Record, has_columns, refuse_part, write_csv
 from texcore.report.segmentation import COLUMNS, area_records, overlay
 from texcore.segmenter import Segmenter, pixel_counts
@@ -33,18 +30,12 @@ class OutputFolder:
                     f"{other.name} and {job.name} would share one label image; give their common "
                     "folder as the input, or segment them into separate folders"
                 )
-        if root.exists() and not root.is_dir():
-            raise ValueError(f"the output {root} is a file; give a folder")
-        root.mkdir(parents=True, exist_ok=True)
+        make_folder(root)
         self._is_guarded = check_output(
             self.table, inputs, "table of areas", partial(has_columns, COLUMNS), force
         )
         self._refuse_part([job.name for job in jobs])
-        for job in jobs:
-            for path in filter(Path.exists, self._pictures(job)):
-                check_output(
-                    path, [job.name, *inputs], "picture", lambda path: bool(written_kind(path)), force
-                )
+        check_pictures(jobs, self._pictures, inputs, force)
 
     def _refuse_part(self, names: list[str]) -> None:
         if self._is_guarded:
@@ -53,7 +44,7 @@ class OutputFolder:
     def fill(self, segmenter: Segmenter, pixel_size: float | None, runner: Runner) -> list[Record]:
         """Segment the images that an interrupted run left, and write the table."""
         work = partial(_segment, segmenter, self._pictures)
-        settings = f"segment {hashlib.sha256(pickle.dumps(work)).hexdigest()}"
+        settings = fingerprint("segment", work)
         with runner.resuming(work, self._jobs, self.table, settings, self._pictures) as done:
             records = []
             for job, rows in done:
@@ -68,9 +59,7 @@ class OutputFolder:
 
 def _pictures(root: Path, probabilities: bool, job: Job) -> list[Path]:
     """The labels, overlay and any probabilities. A TIFF's labels are a TIFF, for the georeferencing."""
-    relative = Path(
-        *(part for part in Path(job.relative).parts if part != "..")
-    )  # a manifest may point upwards
+    relative = downwards(Path(job.relative))
     suffix = ".tif" if relative.suffix.lower() in (".tif", ".tiff") else ".png"
     names = [("labels", suffix), ("overlays", ".png"), ("probabilities", ".tif")][: 2 + probabilities]
     return [root / folder / relative.with_suffix(ending) for folder, ending in names]
@@ -85,9 +74,5 @@ def _segment(segmenter: Segmenter, pictures: "partial[list[Path]]", job: Job) ->
     if len(paths) > 2:
         contents.append((segmenter.predict_proba(image), "map"))
     for path, (pixels, kind) in zip(paths, contents, strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as stream:
-            write_image(
-                stream, pixels, kind, format="png" if path.suffix == ".png" else "tiff", like=job.name
-            )
+        write_picture(path, pixels, kind, job)
     return [Row(np.array(item, np.float64)) for item in counts.items()]
