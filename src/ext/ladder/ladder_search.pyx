@@ -13,6 +13,8 @@ from cython.parallel cimport prange
 from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport int16_t, int32_t
 
+from whole_sums cimport whole_dot
+
 cdef enum:
     CODE = 48
     HUE_STRENGTH = 0  # the colour features: this is 0 without colour
@@ -36,14 +38,6 @@ cdef inline float squared_length(const float* code) noexcept nogil:
             + (code[16 + k] * code[16 + k] + code[24 + k] * code[24 + k])
         ) + (code[32 + k] * code[32 + k] + code[40 + k] * code[40 + k])
     return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
-
-
-cdef inline int32_t dot(const int16_t* a, const int16_t* b, Py_ssize_t n) noexcept nogil:
-    cdef int32_t total = 0
-    cdef Py_ssize_t k
-    for k in range(n):
-        total += <int32_t>a[k] * b[k]
-    return total
 
 
 cdef inline void whiten(const double* code, const float* matrix, float* out) noexcept nogil:
@@ -86,7 +80,7 @@ cdef void prepare_row(
         else:
             for k in range(CODE):
                 codes[k] = 0
-        weights[index] = sqrt(dot(codes, codes, CODE))
+        weights[index] = sqrt(whole_dot(codes, codes, CODE))
         codes += CODE
 
 
@@ -127,7 +121,7 @@ cdef inline double mismatch(Ladder query, Ladder reference, Py_ssize_t shift) no
         weight += query.weights[q + k] * reference.weights[r + k]
     if not weight > 0:
         return NO_MATCH
-    found = 1 - dot(query.codes + q * CODE, reference.codes + r * CODE, n * CODE) / weight
+    found = 1 - whole_dot(query.codes + q * CODE, reference.codes + r * CODE, n * CODE) / weight
     return found if found > 1e-13 else 0  # less is the weights' rounding, between equal codes
 
 

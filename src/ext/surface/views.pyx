@@ -12,6 +12,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t
 
 from common cimport float_out, mirror, pixel
 from logarithm cimport quick_log2
+from whole_sums cimport whole_dot
 
 cdef enum:
     TAPS = 4  # source pixels behind a shrunken one, along each axis
@@ -230,14 +231,6 @@ cdef void plane_channels(
         )
 
 
-cdef inline int32_t dot(const int16_t* a, const int16_t* b, Py_ssize_t count) noexcept nogil:
-    cdef int32_t total = 0
-    cdef Py_ssize_t x
-    for x in range(count):
-        total += <int32_t>a[x] * b[x]
-    return total
-
-
 def colour_sums(
     const float[:, :, ::1] planes,  # IN, one or three
     const uint8_t[:, ::1] keep,  # IN, 1 where a pixel counts; it is not all 0
@@ -303,5 +296,5 @@ def colour_sums(
                 )
             for i in range(n_rows):
                 for j in range(i, n_rows):
-                    products[i, j] += dot(channels + i * CHUNK, channels + j * CHUNK, count)
+                    products[i, j] += whole_dot(channels + i * CHUNK, channels + j * CHUNK, count)
             start += CHUNK
