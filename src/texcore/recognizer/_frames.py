@@ -41,11 +41,10 @@ class Frames(NamedTuple):
     @classmethod
     def of_vectors(cls, descriptor: Descriptor, vectors: Iterable[Doubles], count: int) -> "Frames":
         """From `count` results of `frame_vector`, of one length."""
-        n_further = MOST_PARTS * surface.LENGTH * (surface_index(descriptor) is not None)
         rows, places = np.empty((count, 0)), np.empty((count, 5))
         owners, part_rows, part_places = [], [], []
         for index, vector in enumerate(vectors):
-            length = len(vector) - n_further - _TAIL
+            length = row_length(descriptor, vector)
             if not index:
                 rows = np.empty((count, length))
             found = vector[-_TAIL:-2].reshape(-1, 5)
@@ -78,9 +77,13 @@ def best_of_each(costs: Doubles, owners: Array) -> Array:
     return best
 
 
+def _parts(descriptor: Descriptor) -> list[Descriptor]:
+    return descriptor.parts if isinstance(descriptor, Joined) else [descriptor]
+
+
 def surface_index(descriptor: Descriptor) -> int | None:
     """Which of a descriptor's parts is `surface` under its own distance, if any."""
-    parts = descriptor.parts if isinstance(descriptor, Joined) else [descriptor]
+    parts = _parts(descriptor)
     found = (i for i, part in enumerate(parts) if part.distance is VIEW_SEARCH and part.name == "surface")
     return next(found, None)
 
@@ -128,7 +131,7 @@ def _described(
     places[0] = [*box, 1]
     if (index := surface_index(descriptor)) is None:
         return np.concatenate([descriptor(image, mask), tail])
-    parts = descriptor.parts if isinstance(descriptor, Joined) else [descriptor]
+    parts = _parts(descriptor)
     pyramid = surface.pyramid_of(image, mask, parts[index].options.get("grey", False))
     rows = [
         surface.describe_whole(pyramid) if i == index else part(image, mask) for i, part in enumerate(parts)
